@@ -1,0 +1,44 @@
+# `make install PREFIX=DIR`, `make demo` and `make test`. See README.md.
+
+PREFIX ?= /usr/local
+CARGO ?= cargo
+PYTHON ?= python3
+export CARGO_TARGET_DIR ?= $(CURDIR)/target
+
+RELEASE := $(CARGO_TARGET_DIR)/release
+# An installation of our own, for the demo, the tests and the benchmarks.
+STAGE := $(CARGO_TARGET_DIR)/stage
+VENV := $(CARGO_TARGET_DIR)/venv
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+
+# Recipes get paths through the environment, where any character is safe. Some shells leave a ~ after = as it is.
+home = $(if $(filter ~ ~/%,$(firstword $1)),$(HOME)$(shell printf %s '$1' | cut -c2-),$1)
+absolute = $(if $(filter /%,$(firstword $1)),$1,$(CURDIR)/$1)
+export INSTALL_PREFIX = $(call absolute,$(call home,$(PREFIX)))
+export INSTALL_ROOT = $(call home,$(DESTDIR))$(INSTALL_PREFIX)
+
+.PHONY: build install stage demo test lint bench tools clean
+
+build:
+	$(CARGO) build --release --locked -p rushmem-cli -p rushmem-shmem -p rushmem-shmem-api
+
+install: build
+	install -Dm755 "$(RELEASE)/rushmem" "$$INSTALL_ROOT/bin/rushmem"
+	for name in oshrun oshcc oshc++ oshcxx; do ln -sf rushmem "$$INSTALL_ROOT/bin/$$name"; done
+	install -Dm755 "$(RELEASE)/librushmem_c.so" "$$INSTALL_ROOT/lib/librushmem.so.0"
+	ln -sf librushmem.so.0 "$$INSTALL_ROOT/lib/librushmem.so"
+	umask 022 && "$(RELEASE)/shmem-headers" "$$INSTALL_ROOT/include"
+	install -d "$$INSTALL_ROOT/lib/pkgconfig"
+	umask 022 && { printf 'prefix=%s\n' "$$INSTALL_PREFIX" | sed 's/[ #]/\\&/g'; \
+	  sed 's/@VERSION@/$(VERSION)/' crates/shmem/rushmem.pc.in; } > "$$INSTALL_ROOT/lib/pkgconfig/rushmem.pc"
+	ln -sf rushmem.pc "$$INSTALL_ROOT/lib/pkgconfig/oshmem.pc"
+
+stage:
+	@$(MAKE) --silent install PREFIX="$(STAGE)" DESTDIR=
+
+demo: stage
+	"$(STAGE)/bin/oshcc" -O2 examples/stencil.c -o "$(CARGO_TARGET_DIR)/stencil"
+	"$(STAGE)/bin/oshrun" -n 4 "$(CARGO_TARGET_DIR)/stencil"
+
+clean:
+	$(CARGO) clean

@@ -1,0 +1,98 @@
+//! Tracks which parts of a heap hold data, so that freed pages go back and fresh ones need no clearing.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+/// The unit in which memory is given back.
+pub const FRAME: usize = crate::os::mapping::HUGE_PAGE;
+
+#[derive(Clone, Copy, Default)]
+struct Frame {
+    /// Bytes that blocks occupy.
+    used: u32,
+    /// Whether it may hold anything but zeros.
+    dirty: bool,
+}
+
+pub struct Frames {
+    frames: Vec<Frame>,
+    /// Dirty frames that no block occupies, oldest first. A few are kept, so that a loop which allocates and
+    /// frees does not fault its pages in each time.
+    idle: VecDeque<usize>,
+    most_idle: usize,
+}
+
+/// Each frame that `bytes` touches, with the part that lies in it.
+fn parts(bytes: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let frames = if bytes.is_empty() { 0..0 } else { bytes.start / FRAME..bytes.end.div_ceil(FRAME) };
+    frames.map(move |index| (index, bytes.start.max(index * FRAME)..bytes.end.min((index + 1) * FRAME)))
+}
+
+impl Frames {
+    pub fn new(idle_bytes: usize) -> Self {
+        Self { frames: Vec::new(), idle: VecDeque::new(), most_idle: idle_bytes / FRAME }
+    }
+
+    /// Calls `prepare` on each part of `bytes`, and tells it whether the part may be dirty.
+    pub fn occupy(&mut self, bytes: Range<usize>, mut prepare: impl FnMut(Range<usize>, bool)) {
+        self.frames.resize(self.frames.len().max(bytes.end.div_ceil(FRAME)), Frame::default());
+        for (index, part) in parts(bytes) {
+            let frame = &mut self.frames[index];
+            if frame.used == 0 && frame.dirty {
+                self.idle.retain(|&idle| idle != index);
+            }
+            frame.used += part.len() as u32;
+            prepare(part, std::mem::replace(&mut frame.dirty, true));
+        }
+    }
+
+    /// Calls `discard` on the offset of each frame that is to go back. It returns whether that worked.
+    pub fn vacate(&mut self, bytes: Range<usize>, mut discard: impl FnMut(usize) -> bool) {
+        for (index, part) in parts(bytes) {
+            self.frames[index].used -= part.len() as u32;
+            if self.frames[index].used == 0 {
+                self.idle.push_back(index);
+            }
+            if self.idle.len() > self.most_idle
+                && let Some(oldest) = self.idle.pop_front()
+            {
+                self.frames[oldest].dirty = !discard(oldest * FRAME);
+            }
+        }
+    }
+
+    /// The end of the last frame that was ever occupied.
+    pub fn extent(&self) -> usize {
+        self.frames.len() * FRAME
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dirt(frames: &mut Frames, bytes: Range<usize>) -> Vec<bool> {
+        let mut dirt = Vec::new();
+        frames.occupy(bytes, |_, dirty| dirt.push(dirty));
+        dirt
+    }
+
+    fn discarded(frames: &mut Frames, bytes: Range<usize>) -> Vec<usize> {
+        let mut gone = Vec::new();
+        frames.vacate(bytes, |offset| {
+            gone.push(offset / FRAME);
+            true
+        });
+        gone
+    }
+
+    #[test]
+    fn only_unoccupied_frames_past_the_reserve_go_back() {
+        let mut frames = Frames::new(FRAME);
+        assert_eq!(dirt(&mut frames, 0..64), [false]);
+        assert_eq!(dirt(&mut frames, 64..4 * FRAME), [true, false, false, false]);
+        assert_eq!(discarded(&mut frames, 64..4 * FRAME), [1, 2]);
+        assert_eq!(dirt(&mut frames, 2 * FRAME..4 * FRAME), [false, true]);
+        assert_eq!(discarded(&mut frames, 0..64), [], "the reused frame has left the reserve");
+    }
+}

@@ -1,0 +1,24 @@
+//! Teams, and the operations that all members of one make together.
+//!
+//! Data passes through memory that belongs to the team: a member fills its outbox, all meet at the gate, and
+//! each reads what it needs. No rank touches another's buffers, so these may be any memory, and may be reused as
+//! soon as the call returns.
+//!
+//! Each operation is an `async fn` that suspends only at the gate, which makes it a resumable state machine.
+//! [`Team::run`] drives one to its end.
+#![allow(unsafe_code)]
+
+mod group;
+mod movement;
+mod reduction;
+mod scratch;
+mod split;
+mod team;
+
+pub use group::Group;
+pub use movement::Spacing;
+pub use reduction::Fold;
+pub use split::Offer;
+pub use team::{Call, Team};
+
+pub(crate) use scratch::Scratch;

@@ -1,0 +1,95 @@
+//! The settings, which come from the environment.
+
+use crate::Result;
+use std::env;
+
+/// An environment variable.
+pub struct Setting {
+    /// Its name.
+    pub name: &'static str,
+    /// Another name that the OpenSHMEM standard requires. It loses if both are set.
+    pub old_name: &'static str,
+    /// One line for the user.
+    pub help: &'static str,
+}
+
+macro_rules! settings {
+    ($($name:ident: $help:literal,)+) => {
+        $(
+            #[doc = $help]
+            pub const $name: Setting = Setting {
+                name: concat!("SHMEM_", stringify!($name)),
+                old_name: concat!("SMA_", stringify!($name)),
+                help: $help,
+            };
+        )+
+        /// Every setting.
+        pub const ALL: &[Setting] = &[$($name),+];
+    };
+}
+
+settings! {
+    SYMMETRIC_SIZE: "Bytes of symmetric heap per PE, such as 512m or 1.5g. Default: an even share of memory.",
+    VERSION: "If set, print the library's version at start-up.",
+    INFO: "If set, print these settings at start-up.",
+    DEBUG: "If set, say how each PE is set up, and why an allocation or a team fails.",
+}
+
+impl Setting {
+    /// The name under which it is set, and its value.
+    pub fn get(&self) -> Option<(&'static str, String)> {
+        let read = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
+        read(self.name).or_else(|| read(self.old_name))
+    }
+
+    /// The value as a number of bytes. A blank one counts as unset.
+    pub fn size(&self) -> Result<Option<usize>> {
+        let parse = |(name, text): (&str, String)| {
+            parse_size(&text).ok_or_else(|| {
+                error!(
+                    Setting,
+                    "{name}={text:?} is not a size: give a number with an optional k, m, g or t, as in 1.5g"
+                )
+            })
+        };
+        self.get().filter(|(_, text)| !text.trim().is_empty()).map(parse).transpose()
+    }
+}
+
+/// OpenSHMEM's own grammar, which size libraries do not follow: the suffixes are powers of two, whatever comes
+/// after a suffix is ignored, and fractions round up.
+fn parse_size(text: &str) -> Option<usize> {
+    let text = text.trim();
+    let (number, rest) =
+        (1..=text.len()).rev().find_map(|end| Some((text.get(..end)?.parse::<f64>().ok()?, &text[end..])))?;
+    let power = match rest.trim_start().chars().next() {
+        Some(suffix) => "bkmgt".find(suffix.to_ascii_lowercase())?,
+        None => 0,
+    };
+    let bytes = (number * 1024f64.powi(power as i32)).ceil();
+    (number >= 0.0 && bytes < isize::MAX as f64).then_some(bytes as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn sizes_are_read_as_people_type_them() {
+        for text in ["4g", "4G", "4 GiB", "4GB", " 4096m\r\n", "4294967296", "4294967296 bytes", "+4.0g", "4gk"] {
+            assert_eq!(parse_size(text), Some(4 << 30), "{text:?}");
+        }
+        assert_eq!(parse_size(".5m"), Some(512 << 10));
+        assert_eq!(parse_size("3.1M"), Some(3_250_586));
+        assert_eq!(parse_size("1e6"), Some(1_000_000));
+        assert_eq!(parse_size("0"), Some(0));
+    }
+
+    #[test]
+    fn what_is_not_a_size_is_refused() {
+        for text in ["", "g", "-1", "-0.1", "1,5g", "1 000", "4x", "0x100", "nan", "inf", "1e30", "9999999999t", "４g"]
+        {
+            assert_eq!(parse_size(text), None, "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Chooses a copy method by timing real copies.
+//!
+//! The fastest differs severalfold with the CPU model and with how far apart two ranks' cores are. A virtual
+//! machine hides that distance and changes it at will, so the methods are tried again now and then.
+
+use super::Flow;
+use super::x86::Method;
+use std::cell::Cell;
+use std::time::Instant;
+
+/// Shorter copies are over before the other methods have started.
+const SMALLEST: usize = 1 << 10;
+/// Longer copies would only flush the caches.
+const LARGEST: usize = 8 << 20;
+const CLASSES: usize = (LARGEST / SMALLEST).ilog2() as usize;
+
+const METHODS: [Method; 3] = [Method::String, Method::Vector, Method::Streaming];
+/// Copies per method in a trial. The first pays for the state in which the method before left the caches.
+const TRIES: u32 = 3;
+const TRIAL: u32 = TRIES * METHODS.len() as u32;
+/// Copies before the first trial, and at most between two. The gap doubles while the winner stays the same.
+const SHORTEST_GAP: u32 = 32;
+const LONGEST_GAP: u32 = 2048;
+
+/// What is known about copies of one flow and one power of two in size.
+#[derive(Clone, Copy)]
+struct Class {
+    best: Method,
+    /// Copies left until the end of the next trial.
+    countdown: u32,
+    gap: u32,
+    /// The best method of the trial under way, and its time per byte.
+    leader: (Method, f32),
+}
+
+impl Class {
+    const NEW: Self = Self::resting(Method::String, SHORTEST_GAP);
+
+    const fn resting(best: Method, gap: u32) -> Self {
+        Self { best, countdown: gap + TRIAL, gap, leader: (best, f32::INFINITY) }
+    }
+
+    fn on_trial(&self) -> Method {
+        METHODS[((TRIAL - self.countdown) / TRIES) as usize]
+    }
+
+    fn record(mut self, time_per_byte: f32) -> Self {
+        let method = self.on_trial();
+        // What is streamed has to come back from memory, at a cost to the reader that the clock here misses.
+        let cost = time_per_byte * if method == Method::Streaming { 1.5 } else { 1.0 };
+        if !(TRIAL - self.countdown).is_multiple_of(TRIES) && cost < self.leader.1 {
+            self.leader = (method, cost);
+        }
+        self.countdown -= 1;
+        match self.countdown {
+            0 if self.leader.0 == self.best => Self::resting(self.best, LONGEST_GAP.min(2 * self.gap)),
+            0 => Self::resting(self.leader.0, SHORTEST_GAP.max(self.gap / 4)),
+            _ => self,
+        }
+    }
+}
+
+thread_local! {
+    static KNOWN: [[Cell<Class>; CLASSES]; 3] = const { [const { [const { Cell::new(Class::NEW) }; CLASSES] }; 3] };
+}
+
+/// Calls `copy` once, with the method to use for `len` bytes.
+#[inline(always)]
+pub fn with_best(len: usize, flow: Flow, copy: impl Fn(Method)) {
+    if len < SMALLEST {
+        return copy(Method::Vector);
+    } else if len >= LARGEST {
+        return copy(Method::Streaming);
+    }
+    KNOWN.with(|known| {
+        let cell = &known[flow as usize][(len / SMALLEST).ilog2() as usize];
+        let class = cell.get();
+        if class.countdown > TRIAL {
+            cell.set(Class { countdown: class.countdown - 1, ..class });
+            return copy(class.best);
+        }
+        // The fences keep earlier stores out of the measurement, and this copy's stores in it.
+        let drain = || std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        drain();
+        let start = Instant::now();
+        copy(class.on_trial());
+        drain();
+        cell.set(class.record(start.elapsed().as_nanos() as f32 / len as f32));
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after_trial(mut class: Class, [string, vector, streaming]: [f32; 3]) -> Class {
+        class.countdown = TRIAL;
+        for _ in 0..TRIAL {
+            class = class.record(match class.on_trial() {
+                Method::String => string,
+                Method::Vector => vector,
+                Method::Streaming => streaming,
+            });
+        }
+        class
+    }
+
+    #[test]
+    fn the_fastest_method_wins_but_streaming_must_win_clearly() {
+        assert_eq!(after_trial(Class::NEW, [2.0, 1.0, 0.9]).best, Method::Vector);
+        assert_eq!(after_trial(Class::NEW, [2.0, 1.0, 0.5]).best, Method::Streaming);
+    }
+
+    #[test]
+    fn trials_grow_rare_while_nothing_changes() {
+        let settled = (0..20).fold(Class::NEW, |class, _| after_trial(class, [1.0, 2.0, 3.0]));
+        assert_eq!(settled.gap, LONGEST_GAP);
+        assert!(after_trial(settled, [3.0, 1.0, 3.0]).gap < LONGEST_GAP);
+    }
+}

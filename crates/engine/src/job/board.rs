@@ -1,0 +1,191 @@
+//! The job's one file of shared memory, and the notice board at its start.
+//!
+//! The file has no name, so the kernel frees it however the job ends. It is sparse: ranges cost nothing until
+//! they are touched.
+#![allow(unsafe_code)]
+
+use crate::error::Context;
+use crate::os::mapping::{HUGE_PAGE, Mapping};
+use crate::os::{cpus, limits};
+use crate::sync::Doorbell;
+use crate::{RANK, Result};
+use crossbeam_utils::CachePadded;
+use rustix::fs::{self, FallocateFlags, MemfdFlags, SealFlags};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+
+/// The most ranks that a job may have.
+pub const MAX_RANKS: usize = 8192;
+
+/// "rushm", then the version of every shared structure.
+const FORMAT: u64 = u64::from_be_bytes(*b"rushm\0\0\x01");
+
+#[repr(C, align(128))]
+pub struct Header {
+    format: AtomicU64,
+    ranks: AtomicUsize,
+    /// As the launcher sees them. A rank that is bound to a core sees just that one.
+    pub cpus: AtomicUsize,
+    /// Bytes for the whole job.
+    pub memory: AtomicUsize,
+    /// Zero while the job runs. See [`Verdict`].
+    verdict: AtomicU64,
+    /// How many ranks are [`State::Gone`].
+    departed: AtomicUsize,
+    /// Where the next range of the file starts.
+    file_end: AtomicUsize,
+    /// Arrivals at start-up fences.
+    pub fenced: AtomicUsize,
+    /// Who sleeps for which turn at a lock: a rank plus one, at a hash of the lock and the ticket.
+    pub turns: CachePadded<[AtomicU32; 1024]>,
+}
+
+/// What the job knows about one rank.
+#[repr(C)]
+pub struct Slot {
+    /// Read by every rank that writes to this one, and written only around a sleep.
+    pub bell: CachePadded<Doorbell>,
+    state: AtomicU32,
+    /// What the rank tells the others at start-up, by [`super::Key`].
+    pub card: [AtomicUsize; 8],
+}
+
+/// Where a rank is in its life.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    /// No process has joined as this rank.
+    Expected,
+    Running,
+    Finished,
+    /// The launcher saw its process end.
+    Gone,
+}
+
+/// The first rank to end the job on purpose, which has said why, and the status that it gave.
+#[derive(Clone, Copy)]
+pub struct Verdict {
+    pub rank: usize,
+    pub status: u8,
+}
+
+pub struct Board {
+    file: OwnedFd,
+    mapping: Mapping,
+    ranks: usize,
+}
+
+impl Board {
+    fn len(ranks: usize) -> usize {
+        size_of::<Header>() + ranks * size_of::<Slot>()
+    }
+
+    pub fn create(ranks: usize) -> Result<Self> {
+        if !(1..=MAX_RANKS).contains(&ranks) {
+            return Err(error!(Argument, "a job has 1 to {MAX_RANKS} {RANK}s, not {ranks}"));
+        }
+        let file = fs::memfd_create("rushmem", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)
+            .cannot("create the job's shared memory")?;
+        fs::fchmod(&file, fs::Mode::RUSR | fs::Mode::WUSR).cannot("make the job's memory private")?;
+        // No rank can then pull pages from under another's mapping.
+        fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL).cannot("seal the job's memory")?;
+        grow(file.as_fd(), Self::len(ranks))?;
+        let board = Self::map(file, ranks)?;
+        let header = board.header();
+        header.format.store(FORMAT, Relaxed);
+        header.ranks.store(ranks, Relaxed);
+        header.cpus.store(cpus::usable(), Relaxed);
+        header.memory.store(limits::memory(), Relaxed);
+        header.file_end.store(Self::len(ranks).next_multiple_of(HUGE_PAGE), Relaxed);
+        Ok(board)
+    }
+
+    pub fn open(file: OwnedFd) -> Result<Self> {
+        let mut start = [0u64; 2];
+        rustix::io::pread(&file, bytemuck::bytes_of_mut(&mut start), 0).cannot("read the job's memory")?;
+        match start {
+            [FORMAT, ranks] if ranks <= MAX_RANKS as u64 => Self::map(file, ranks as usize),
+            _ => Err(error!(State, "the launcher is from another release of rushmem; use the one beside this library")),
+        }
+    }
+
+    fn map(file: OwnedFd, ranks: usize) -> Result<Self> {
+        let mapping = Mapping::shared(file.as_fd(), 0, Self::len(ranks)).cannot("map the job's memory")?;
+        Ok(Self { file, mapping, ranks })
+    }
+
+    pub fn file(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+
+    #[inline]
+    pub fn header(&self) -> &Header {
+        // SAFETY: the mapping starts with a header, which is all atomics and valid with any contents.
+        unsafe { &*(self.mapping.start() as *const Header) }
+    }
+
+    #[inline]
+    pub fn slots(&self) -> &[Slot] {
+        // SAFETY: as for the header, which this many slots follow.
+        unsafe { std::slice::from_raw_parts((self.mapping.start() + size_of::<Header>()) as *const Slot, self.ranks) }
+    }
+
+    /// Adds `len` zeroed bytes to the file, at a huge-page boundary, and returns their offset.
+    pub fn reserve(&self, len: usize) -> Result<usize> {
+        let offset = self.header().file_end.fetch_add(len.next_multiple_of(HUGE_PAGE), Relaxed);
+        grow(self.file(), offset + len)?;
+        Ok(offset)
+    }
+
+    /// How much more [`Board::reserve`] could give.
+    pub fn reservable(&self) -> usize {
+        limits::file_size().saturating_sub(self.header().file_end.load(Relaxed))
+    }
+
+    pub fn is(&self, rank: usize, state: State) -> bool {
+        self.slots()[rank].state.load(Acquire) == state as u32
+    }
+
+    /// Returns whether the rank was in the state `from`.
+    pub fn advance(&self, rank: usize, from: State, to: State) -> bool {
+        self.slots()[rank].state.compare_exchange(from as u32, to as u32, AcqRel, Acquire).is_ok()
+    }
+
+    /// Tells those who wait for `rank` that it will not come.
+    pub fn mark_gone(&self, rank: usize) {
+        self.slots()[rank].state.store(State::Gone as u32, Release);
+        if self.header().departed.fetch_add(1, AcqRel) == 0 {
+            self.wake_all();
+        }
+    }
+
+    /// One of `ranks` that has exited.
+    pub fn departed(&self, mut ranks: impl Iterator<Item = usize>) -> Option<usize> {
+        (self.header().departed.load(Acquire) > 0).then(|| ranks.find(|&rank| self.is(rank, State::Gone)))?
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        let word = self.header().verdict.load(Acquire);
+        (word != 0).then(|| Verdict { rank: (word >> 8) as usize - 1, status: word as u8 })
+    }
+
+    /// Returns whether this verdict is the first.
+    pub fn pronounce(&self, verdict: Verdict) -> bool {
+        let word = (verdict.rank as u64 + 1) << 8 | u64::from(verdict.status);
+        let first = self.header().verdict.compare_exchange(0, word, AcqRel, Acquire).is_ok();
+        self.wake_all();
+        first
+    }
+
+    pub fn wake_all(&self) {
+        self.slots().iter().for_each(|slot| slot.bell.wake());
+    }
+}
+
+/// Makes `file` at least `len` long. Unlike truncation, this is safe when several ranks do it at once.
+fn grow(file: BorrowedFd, len: usize) -> Result<()> {
+    if len > limits::file_size() {
+        return Err(error!(Memory, "the job's shared memory counts as a file, and is too large for `ulimit -f`"));
+    }
+    rustix::io::retry_on_intr(|| fs::fallocate(file, FallocateFlags::empty(), len as u64 - 1, 1))
+        .cannot("extend the job's shared memory")
+}

@@ -1,0 +1,184 @@
+//! A job: starting its processes, joining it, waiting in it and ending it.
+
+mod board;
+mod invitation;
+mod launch;
+mod waiter;
+
+pub use crate::os::process::keep_exit_statuses;
+pub use crate::sync::Interest;
+pub use board::MAX_RANKS;
+pub use invitation::{is_forked, launched_size};
+pub use launch::{Launch, Outcome};
+pub use waiter::Waiter;
+
+pub(crate) use board::{Board, State};
+pub(crate) use invitation::Invitation;
+
+use crate::os::process;
+use crate::sync::Doorbell;
+use crate::{Error, RANK, Result};
+use board::Verdict;
+use std::cell::Cell;
+use std::io::Write;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+
+/// This process's place in its job.
+pub struct Job {
+    rank: usize,
+    ranks: usize,
+    /// Whether ranks outnumber CPUs, so that spinning would only keep a peer from running.
+    crowded: bool,
+    pub(crate) board: Board,
+    fences: AtomicUsize,
+}
+
+static JOB: OnceLock<Job> = OnceLock::new();
+
+thread_local! {
+    /// Whether this thread has announced the job's end.
+    static IS_EXITING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What a rank tells the others at start-up.
+#[derive(Clone, Copy)]
+pub(crate) enum Key {
+    StaticsLen,
+    /// Zero if the rank's static data is not in the job's file.
+    StaticsOffset,
+    AddressSpace,
+    /// The setting plus one, or zero if it is unset.
+    HeapSize,
+    /// Rank 0 alone sets this.
+    WindowOffset,
+}
+
+impl Job {
+    /// Joins the launcher's job, or makes a job of one. The caller sees to it that this is not run twice at once.
+    pub(crate) fn join() -> Result<&'static Self> {
+        if let Some(job) = JOB.get() {
+            return Ok(job);
+        }
+        let (board, rank) = match Invitation::fetch()?.map(Invitation::accept).transpose()?.flatten() {
+            Some(place) => place,
+            None => (Board::create(1)?, 0),
+        };
+        invitation::note_joiner();
+        let ranks = board.slots().len();
+        let crowded = ranks > board.header().cpus.load(Relaxed);
+        Ok(JOB.get_or_init(|| Self { rank, ranks, crowded, board, fences: AtomicUsize::new(0) }))
+    }
+
+    /// The job, from when this process joins it until the process ends.
+    #[inline]
+    pub fn current() -> Option<&'static Self> {
+        JOB.get()
+    }
+
+    /// This process's number.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The number of processes.
+    #[inline]
+    pub fn ranks(&self) -> usize {
+        self.ranks
+    }
+
+    /// Whether ranks outnumber CPUs.
+    pub fn is_crowded(&self) -> bool {
+        self.crowded
+    }
+
+    #[inline]
+    pub(crate) fn bell(&self, rank: usize) -> &Doorbell {
+        &self.board.slots()[rank].bell
+    }
+
+    /// Publishes a value, for others to [`Job::get`] after the next [`Job::fence`].
+    pub(crate) fn put(&self, key: Key, value: usize) {
+        self.board.slots()[self.rank].card[key as usize].store(value, Relaxed);
+    }
+
+    pub(crate) fn get(&self, rank: usize, key: Key) -> usize {
+        self.board.slots()[rank].card[key as usize].load(Relaxed)
+    }
+
+    /// The barrier for start-up, when no team exists yet.
+    pub(crate) fn fence(&self) -> Result<()> {
+        let (fenced, due) = (&self.board.header().fenced, (self.fences.fetch_add(1, Relaxed) + 1) * self.ranks);
+        if fenced.fetch_add(1, AcqRel) + 1 == due {
+            self.board.wake_all();
+        }
+        self.wait_for(|| (fenced.load(Acquire) >= due).then_some(()), || self.deserter(0..self.ranks))
+    }
+
+    /// Waits until `poll` gives something. Fails if `obstacle`, which is asked only in a long wait, finds a reason
+    /// why it never will.
+    #[inline(always)]
+    pub(crate) fn wait_for<T>(
+        &self,
+        mut poll: impl FnMut() -> Option<T>,
+        obstacle: impl Fn() -> Option<Error>,
+    ) -> Result<T> {
+        let mut waiter = Waiter::new(self, Interest::Protocol);
+        loop {
+            // Looked up before the poll, because a rank may take its step and exit at once.
+            let obstacle = if waiter.is_drowsy() { obstacle() } else { None };
+            if let Some(result) = poll() {
+                return Ok(result);
+            } else if let Some(error) = obstacle {
+                return Err(error);
+            }
+            waiter.idle();
+        }
+    }
+
+    /// The error for waiting on `ranks`, if one of them has exited.
+    #[cold]
+    pub(crate) fn deserter(&self, ranks: impl Iterator<Item = usize>) -> Option<Error> {
+        self.board.departed(ranks).map(|rank| error!(OutOfStep, "{RANK} {rank} has exited without making this call"))
+    }
+
+    /// Makes `status` the job's exit status, unless another rank was first. Ranks that are waiting in the library
+    /// flush their output and exit; the launcher ends the others once this process has exited.
+    pub fn announce_exit(&self, status: u8) -> bool {
+        IS_EXITING.set(true);
+        self.board.pronounce(Verdict { rank: self.rank, status })
+    }
+
+    /// Whether some rank has announced the job's end.
+    pub fn is_ending(&self) -> bool {
+        self.board.verdict().is_some()
+    }
+}
+
+/// Prints one line and ends the job with status 1. When many ranks fail alike, only the first prints.
+/// `word` is what the caller's interface calls a rank.
+#[cold]
+pub fn abort(word: &str, routine: &str, error: &Error) -> ! {
+    let (rank, first) = match Job::current() {
+        // A forked child shares the board, but its failures are its own.
+        Some(job) => (job.rank, is_forked() || job.announce_exit(1)),
+        None => Invitation::fetch().ok().flatten().map_or((0, true), Invitation::decline),
+    };
+    if first {
+        let line = format!("rushmem: {word} {rank}: {routine}: {}\n", error.worded(word));
+        // One write keeps the line whole. There is nowhere to report that it failed.
+        let _ = std::io::stderr().write_all(line.as_bytes());
+    }
+    process::flush_and_exit(1)
+}
+
+/// The error for a call outside the library's lifetime.
+#[cold]
+pub fn not_running() -> Error {
+    match Job::current() {
+        None => error!(State, "the library is not initialized"),
+        Some(_) if is_forked() => error!(State, "a forked child is not a {RANK}, and cannot use the library"),
+        Some(_) => error!(State, "the library has been finalized"),
+    }
+}

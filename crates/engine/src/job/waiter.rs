@@ -1,0 +1,126 @@
+//! The one way to wait: spin, then yield, then sleep on the rank's doorbell.
+
+use super::Job;
+use crate::os::process;
+use crate::sync::Interest;
+use std::time::{Duration, Instant};
+use std::{hint, thread};
+
+/// Polls between two yields: a few microseconds. The yields let a peer run that happens to share the CPU.
+const SPINS: u32 = 200;
+/// How long a rank with a CPU of its own stays awake. Waking takes tens of microseconds, so it adds about 1%.
+const AWAKE: Duration = Duration::from_millis(4);
+/// How often a rank that shares its CPU lets the others run before it sleeps. A yield is cheaper than a sleep
+/// and a wake-up, but only while the others are about to arrive.
+const CROWDED_YIELDS: u32 = 32;
+
+/// Long enough for a store that missed the bell to land. See `Doorbell::ring`.
+const FIRST_SLEEP: Duration = Duration::from_micros(100);
+
+fn longest_sleep(interest: Interest) -> Duration {
+    match interest {
+        // A plain store through a pointer rings no bell.
+        Interest::Memory => Duration::from_millis(5),
+        Interest::Protocol => Duration::from_millis(200),
+    }
+}
+
+enum Stage {
+    Fresh,
+    Awake { since: Instant, yields: u32 },
+    Drowsy { armed: u32, timeout: Duration },
+}
+
+/// Passes the time between two looks at a condition.
+pub struct Waiter<'job> {
+    job: &'job Job,
+    interest: Interest,
+    spins: u32,
+    stage: Stage,
+}
+
+impl<'job> Waiter<'job> {
+    /// For one wait.
+    #[inline(always)]
+    pub fn new(job: &'job Job, interest: Interest) -> Self {
+        Self { job, interest, spins: job.spins(), stage: Stage::Fresh }
+    }
+
+    /// Whether the next call to [`Waiter::idle`] sleeps.
+    #[inline(always)]
+    pub fn is_drowsy(&self) -> bool {
+        matches!(self.stage, Stage::Drowsy { .. })
+    }
+
+    /// Call each time that the condition is found false.
+    #[inline(always)]
+    pub fn idle(&mut self) {
+        if self.spins > 0 {
+            self.spins -= 1;
+            hint::spin_loop();
+        } else {
+            self.rest();
+        }
+    }
+
+    #[inline(never)]
+    fn rest(&mut self) {
+        self.job.leave_if_ending();
+        let (job, bell) = (self.job, self.job.bell(self.job.rank));
+        self.stage = match self.stage {
+            Stage::Fresh => Stage::Awake { since: Instant::now(), yields: 0 },
+            Stage::Awake { since, yields } if since.elapsed() < AWAKE && !(job.crowded && yields >= CROWDED_YIELDS) => {
+                Stage::Awake { since, yields: yields + 1 }
+            }
+            Stage::Awake { .. } => Stage::Drowsy { armed: bell.arm(self.interest), timeout: FIRST_SLEEP },
+            // After a ring, stay awake for a while, or each put of a long series would pay for a wake-up.
+            Stage::Drowsy { armed, timeout } if bell.sleep(armed, timeout) => Stage::Fresh,
+            Stage::Drowsy { timeout, .. } => {
+                let timeout =
+                    longest_sleep(self.interest).min(timeout * if self.interest == Interest::Memory { 2 } else { 16 });
+                Stage::Drowsy { armed: bell.arm(self.interest), timeout }
+            }
+        };
+        if let Stage::Awake { .. } = self.stage {
+            thread::yield_now();
+            self.spins = job.spins();
+        }
+    }
+}
+
+impl Job {
+    #[inline(always)]
+    fn spins(&self) -> u32 {
+        if self.crowded { 0 } else { SPINS }
+    }
+
+    fn leave_if_ending(&self) {
+        // The rank that ends the job runs its exit handlers, and its other threads must not cut them short.
+        if let Some(verdict) = self.board.verdict()
+            && (verdict.rank != self.rank || super::IS_EXITING.get())
+        {
+            process::flush_and_exit(verdict.status);
+        }
+    }
+
+    /// Waits until `poll`, which watches this rank's symmetric memory, gives something.
+    #[inline(always)]
+    pub fn watch<T>(&self, mut poll: impl FnMut() -> Option<T>) -> T {
+        let mut waiter = Waiter::new(self, Interest::Memory);
+        loop {
+            if let Some(result) = poll() {
+                return result;
+            }
+            waiter.idle();
+        }
+    }
+
+    /// Call when a test that programs repeat in a loop comes out false.
+    #[inline]
+    pub fn give_way(&self) {
+        self.leave_if_ending();
+        if self.crowded {
+            thread::yield_now();
+        }
+    }
+}

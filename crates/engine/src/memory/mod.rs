@@ -1,0 +1,28 @@
+//! Symmetric memory: where each rank's segments lie in this process, and how an address on one rank becomes the
+//! same address on another.
+
+mod layout;
+mod routes;
+mod statics;
+
+pub use layout::{Memory, Segment};
+pub use routes::{Mapped, locate};
+pub use statics::share_statics;
+
+pub(crate) use layout::Needs;
+pub(crate) use routes::{is_reachable, set_extent, set_reachable};
+
+/// The kinds of symmetric segment, in the order in which an address is looked up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The heap for ordinary data.
+    Heap,
+    /// The executable's global and static variables.
+    Statics,
+    /// The heap for blocks that are mainly the target of atomics and signals.
+    Signals,
+}
+
+impl Kind {
+    const ALL: [Self; 3] = [Self::Heap, Self::Statics, Self::Signals];
+}

@@ -1,0 +1,9 @@
+//! What the engine needs from Linux.
+
+pub mod cpus;
+pub mod executable;
+pub mod futex;
+pub mod limits;
+pub mod mapping;
+pub mod process;
+pub mod socket;

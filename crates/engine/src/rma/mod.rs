@@ -1,0 +1,148 @@
+//! One-sided access to symmetric memory: puts, gets, atomics and locks.
+//!
+//! All of it is done by the caller's own loads and stores, and is complete on return. Each function tries the
+//! route table inline, and leaves errors and unmapped memory to a function out of line.
+#![allow(unsafe_code)]
+
+mod atomic;
+mod lock;
+mod served;
+mod target;
+
+pub use atomic::{Atomic, Word, atomic, local_words};
+pub use lock::Lock;
+pub use target::{check_symmetric, out_of_range};
+
+pub(crate) use served::MAILBOX;
+pub(crate) use target::install;
+
+use crate::Result;
+use crate::copy::{self, Flow, Strided};
+use crate::memory::locate;
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering;
+use target::{Access, Target};
+
+/// Copies `len` bytes from `from` to the symmetric address `to` on `rank`.
+///
+/// # Safety
+/// `from` must be readable for `len` bytes, and no rank may hold a reference to the bytes written.
+#[inline(always)]
+pub unsafe fn put(to: usize, from: *const u8, len: usize, rank: usize) -> Result<()> {
+    // SAFETY: the route covers the destination, and the caller vouches for the rest.
+    unsafe {
+        let Some(target) = locate(to, len, rank) else { return put_strided(to, from, contiguous(len), rank) };
+        copy::bytes(target.address, from, len, Flow::Out);
+        target.announce();
+    }
+    Ok(())
+}
+
+/// Copies `len` bytes from the symmetric address `from` on `rank` to `to`.
+///
+/// # Safety
+/// `to` must be writable for `len` bytes, and no rank may hold a mutable reference to the bytes read.
+#[inline(always)]
+pub unsafe fn get(to: *mut u8, from: usize, len: usize, rank: usize) -> Result<()> {
+    // SAFETY: the route covers the source, and the caller vouches for the rest.
+    unsafe {
+        let Some(source) = locate(from, len, rank) else { return get_strided(to, from, contiguous(len), rank) };
+        copy::bytes(to, source.address, len, Flow::In);
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn contiguous(block: usize) -> Strided {
+    Strided { to_step: 0, from_step: 0, block, count: 1 }
+}
+
+/// Like [`put`], for one value.
+///
+/// # Safety
+/// `T` must have no padding, and no rank may hold a reference to the destination.
+#[inline(always)]
+pub unsafe fn put_value<T: Copy>(to: usize, value: T, rank: usize) -> Result<()> {
+    #[cold]
+    #[inline(never)]
+    unsafe fn unrouted<T>(to: usize, value: T, rank: usize) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { put(to, (&raw const value).cast(), size_of::<T>(), rank) }
+    }
+    // SAFETY: the route covers the destination, and the caller vouches for the rest.
+    unsafe {
+        let Some(target) = locate(to, size_of::<T>(), rank) else { return unrouted(to, value, rank) };
+        copy::store(target.address.cast(), value);
+        target.announce();
+    }
+    Ok(())
+}
+
+/// Like [`get`], for one value.
+///
+/// # Safety
+/// Every bit pattern must be a valid `T`, and no rank may hold a mutable reference to the source.
+#[inline(always)]
+pub unsafe fn get_value<T: Copy>(from: usize, rank: usize) -> Result<T> {
+    #[cold]
+    #[inline(never)]
+    unsafe fn unrouted<T>(from: usize, rank: usize) -> Result<T> {
+        let mut value = MaybeUninit::<T>::uninit();
+        // SAFETY: as the caller promises; a get that succeeds fills `value`.
+        unsafe { get(value.as_mut_ptr().cast(), from, size_of::<T>(), rank).map(|()| value.assume_init()) }
+    }
+    // SAFETY: the route covers the source, and the caller vouches for the rest.
+    unsafe {
+        match locate(from, size_of::<T>(), rank) {
+            Some(source) => Ok(copy::load(source.address.cast())),
+            None => unrouted(from, rank),
+        }
+    }
+}
+
+/// Like [`put`], for evenly spaced blocks.
+///
+/// # Safety
+/// As for [`put`], for every block.
+#[inline(never)]
+pub unsafe fn put_strided(to: usize, from: *const u8, shape: Strided, rank: usize) -> Result<()> {
+    match Target::of_blocks(to, shape, shape.to_step, rank, Access::Write)? {
+        // SAFETY: the target covers every block, and the caller vouches for the rest.
+        Some(Target::Mapped(target)) => unsafe {
+            copy::strided(target.address, from, shape, Flow::Out);
+            target.announce();
+        },
+        // SAFETY: likewise.
+        Some(Target::Served(target)) => unsafe { target.put(from, shape) },
+        None => {}
+    }
+    Ok(())
+}
+
+/// Like [`get`], for evenly spaced blocks.
+///
+/// # Safety
+/// As for [`get`], for every block.
+#[inline(never)]
+pub unsafe fn get_strided(to: *mut u8, from: usize, shape: Strided, rank: usize) -> Result<()> {
+    match Target::of_blocks(from, shape, shape.from_step, rank, Access::Read)? {
+        // SAFETY: the source covers every block, and the caller vouches for the rest.
+        Some(Target::Mapped(source)) => unsafe { copy::strided(to, source.address, shape, Flow::In) },
+        // SAFETY: likewise.
+        Some(Target::Served(source)) => unsafe { source.get(to, shape) },
+        None => {}
+    }
+    Ok(())
+}
+
+/// Makes earlier writes visible before later writes.
+#[inline(always)]
+pub fn fence() {
+    std::sync::atomic::fence(Ordering::Release);
+}
+
+/// Makes earlier writes visible before anything later, reads included.
+#[inline(always)]
+pub fn quiet() {
+    std::sync::atomic::fence(Ordering::SeqCst);
+}

@@ -1,0 +1,115 @@
+//! The engine's one state in a process, and its counted start and end.
+#![allow(unsafe_code)]
+
+use crate::collective::{Call, Scratch, Team};
+use crate::error::Context;
+use crate::heap::Heap;
+use crate::job::{self, Job, State};
+use crate::memory::{self, Memory, Needs};
+use crate::os::process;
+use crate::{Result, rma};
+use bytesize::ByteSize;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+/// Everything that a front needs.
+pub struct Runtime {
+    /// This process's place in the job.
+    pub job: &'static Job,
+    /// The job's memory.
+    pub memory: &'static Memory,
+    /// The team of all ranks.
+    pub world: &'static Team,
+    /// The symmetric heap.
+    pub heap: Heap,
+}
+
+impl Runtime {
+    /// One line on how this rank is set up.
+    pub fn describe(&self) -> String {
+        let Memory { heap_size, heap, statics, mailboxes, .. } = self.memory;
+        let [heap_size, statics] = [*heap_size, statics.len()].map(|bytes| ByteSize(bytes as u64));
+        format!(
+            "process {}; a heap of up to {heap_size} at {:#x}; {statics} of static data, {}; waits {}",
+            std::process::id(),
+            heap.start(self.job.rank()),
+            if mailboxes.is_some() { "reached through a helper thread" } else { "mapped" },
+            if self.job.is_crowded() { "yield at once, as CPUs are shared" } else { "spin first" },
+        )
+    }
+}
+
+/// Mappings last as long as the process, so that starting again is cheap and no pointer into them dangles.
+static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
+
+/// Calls to [`enter`] that have had no [`leave`].
+static USERS: Mutex<usize> = Mutex::new(0);
+
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+extern "C" fn after_fork_in_child() {
+    memory::set_reachable(0);
+}
+
+fn start(statics: bool) -> Result<Runtime> {
+    let job = Job::join()?;
+    let (world, scratch) = Scratch::needs(job.ranks());
+    let memory = leak(Memory::map(job, &Needs { statics, world, scratch, mailbox: rma::MAILBOX })?);
+    rma::install(job, memory)?;
+    // SAFETY: the handler makes one atomic store.
+    unsafe { process::on_fork(None, None, Some(after_fork_in_child)) }.cannot("prepare for fork")?;
+    let world = leak(Team::world(leak(Scratch::new(job, memory.scratch)), memory.world));
+    Ok(Runtime { job, memory, world, heap: Heap::new(world, memory) })
+}
+
+/// Starts the engine, or counts one more user of it. Collective when it starts. The first call in a process
+/// decides whether the executable's variables are symmetric.
+pub fn enter(statics: bool) -> Result<&'static Runtime> {
+    if job::is_forked() {
+        return Err(job::not_running());
+    }
+    let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let runtime = RUNTIME.get_or_init(|| start(statics)).as_ref().map_err(Clone::clone)?;
+    if *users == 0 {
+        runtime.job.board.advance(runtime.job.rank(), State::Finished, State::Running);
+        runtime.heap.open()?;
+        runtime.world.barrier(Call::Initialize)?;
+        memory::set_reachable(runtime.job.ranks());
+    }
+    *users += 1;
+    Ok(runtime)
+}
+
+/// The runtime, between the first [`enter`] and the last [`leave`].
+#[inline]
+pub fn current() -> Result<&'static Runtime> {
+    match RUNTIME.get() {
+        Some(Ok(runtime)) if memory::is_reachable() => Ok(runtime),
+        _ => Err(job::not_running()),
+    }
+}
+
+/// Whether [`current`] would succeed.
+pub fn is_running() -> bool {
+    memory::is_reachable()
+}
+
+/// Undoes one [`enter`], after a barrier. The last one frees the heap.
+///
+/// # Safety
+/// After the last one, nothing may use a block of the heap.
+pub unsafe fn leave() -> Result<()> {
+    let runtime = current()?;
+    let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_last = *users == 1;
+    drop(runtime.world.strict_exchange(if is_last { Call::Finalize } else { Call::Barrier }, 0)?);
+    *users -= 1;
+    if is_last {
+        memory::set_reachable(0);
+        // SAFETY: every rank has made the caller's promise.
+        unsafe { runtime.heap.close() }?;
+        runtime.job.board.advance(runtime.job.rank(), State::Running, State::Finished);
+    }
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! Lock-free protocols between processes. Each works on zeroed shared memory, and none of them waits:
+//! `job::Waiter` does that. `tests/loom.rs` compiles these files over loom's atomics.
+
+mod doorbell;
+mod gate;
+mod ticket;
+
+pub use doorbell::{Doorbell, Interest};
+pub use gate::{Gate, Round, Seat};
+pub use ticket::Ticket;
+
+use crate::os::futex;
+use std::sync::atomic;
+
+/// Up to this many members of a gate watch each other's stamps. More count their arrivals in a tree this wide.
+const GATE_WIDTH: usize = 8;
+
+#[inline(always)]
+fn compiler_fence() {
+    atomic::compiler_fence(atomic::Ordering::SeqCst);
+}
