@@ -17,7 +17,7 @@ absolute = $(if $(filter /%,$(firstword $1)),$1,$(CURDIR)/$1)
 export INSTALL_PREFIX = $(call absolute,$(call home,$(PREFIX)))
 export INSTALL_ROOT = $(call home,$(DESTDIR))$(INSTALL_PREFIX)
 
-.PHONY: build install stage demo test lint bench tools clean
+.PHONY: build install stage demo test lint bench clean
 
 build:
 	$(CARGO) build --release --locked -p rushmem-cli -p rushmem-shmem -p rushmem-shmem-api
@@ -39,6 +39,23 @@ stage:
 demo: stage
 	"$(STAGE)/bin/oshcc" -O2 examples/stencil.c -o "$(CARGO_TARGET_DIR)/stencil"
 	"$(STAGE)/bin/oshrun" -n 4 "$(CARGO_TARGET_DIR)/stencil"
+
+$(VENV)/installed: tests/requirements.txt
+	$(PYTHON) -m venv "$(VENV)"
+	"$(VENV)/bin/pip" install --quiet -r $<
+	touch "$@"
+
+test: stage $(VENV)/installed
+	$(CARGO) test --workspace --locked
+	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest"
+
+lint: $(VENV)/installed
+	$(CARGO) fmt --check
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --no-deps --locked -p rushmem
+	"$(VENV)/bin/ruff" check
+	"$(VENV)/bin/ruff" format --check
+	"$(VENV)/bin/mypy"
 
 clean:
 	$(CARGO) clean

@@ -1,0 +1,55 @@
+"""Fixtures that build and run programs against an installed rushmem, as a user would."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent
+# Only a hang should reach this, however slow the machine.
+PATIENCE_S = 300
+
+
+class Installation:
+    def __init__(self, prefix, folder):
+        self.prefix, self.folder, self.built = prefix, folder, {}
+
+    def tool(self, name):
+        return self.prefix / "bin" / name
+
+    def build(self, source, *flags):
+        """Compiles a file below tests/ with warnings as errors, once for each set of flags."""
+        source = TESTS / source
+        if (source, flags) not in self.built:
+            program = self.folder / f"{source.stem}-{len(self.built)}"
+            compiler = self.tool("oshc++" if source.suffix == ".cpp" else "oshcc")
+            command = [compiler, "-Wall", "-Wextra", "-Werror", f"-I{TESTS}", source, "-o", program, *flags]
+            subprocess.run(command, check=True)
+            self.built[source, flags] = program
+        return self.built[source, flags]
+
+    def run(self, *command, env=None, **options):
+        """Runs a command with no settings but `env`, and captures its output."""
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SHMEM_", "SMA_"))}
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        environment = inherited | (env or {})
+        return subprocess.run(
+            list(map(str, command)), env=environment, capture_output=True, text=True, timeout=PATIENCE_S, **options
+        )
+
+    def launch(self, pes, *command, **options):
+        return self.run(self.tool("oshrun"), "-n", pes, *command, **options)
+
+    def succeed(self, pes, *command, **options):
+        job = self.launch(pes, *command, **options)
+        assert job.returncode == 0, job.stdout + job.stderr
+        return job
+
+
+@pytest.fixture(scope="session")
+def rushmem(tmp_path_factory):
+    """The installation that `make stage` made, or the one in $RUSHMEM_PREFIX."""
+    prefix = Path(os.environ.get("RUSHMEM_PREFIX", TESTS.parent / "target/stage"))
+    return Installation(prefix.resolve(), tmp_path_factory.mktemp("programs"))
