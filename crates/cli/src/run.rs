@@ -62,6 +62,7 @@ impl Run {
             environment: assignments.map(|(name, value)| (name.into(), value.into())).collect(),
             ranks: self.ranks,
             bind_to_cores: self.bind == Binding::Core,
+            hushed: false,
         };
         job::keep_exit_statuses();
         let outcome = launch.run().map_err(|error| Failure(error.to_string(), 1))?;

@@ -33,7 +33,9 @@ calls! {
     Split: "a team split",
     Allocate: "an allocation",
     Free: "a free",
-    Borrow: "a borrow of local data",
+    Reclaim: "an allocation or a reclaim",
+    Borrow: "the start of a borrow of local data",
+    Return: "the end of a borrow of local data",
     Initialize: "initialization",
     Finalize: "finalization",
 }

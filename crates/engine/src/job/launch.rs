@@ -5,7 +5,7 @@ use super::invitation::{RANK_VARIABLE, SIZE_VARIABLE, SOCKET_VARIABLE};
 use crate::Result;
 use crate::error::Context;
 use crate::os::socket::Dispenser;
-use crate::os::{cpus, process};
+use crate::os::{cpus, hush, process};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -32,6 +32,8 @@ pub struct Launch {
     pub ranks: Option<usize>,
     /// Whether to confine each rank to one core, in turn.
     pub bind_to_cores: bool,
+    /// Whether each rank's standard output is dropped until it calls [`unhush`](super::unhush).
+    pub hushed: bool,
 }
 
 /// How a job ended.
@@ -94,6 +96,9 @@ impl Launch {
                 .env(SIZE_VARIABLE, size.to_string());
             command.stdin(if rank == 0 { Stdio::inherit() } else { Stdio::null() });
             process::tether(&mut command, rank.checked_rem(cores.len()).map(|core| cores[core]));
+            if self.hushed {
+                hush::hush(&mut command).cannot("pass on standard output")?;
+            }
             match command.spawn() {
                 Ok(child) => ranks.0.push(child),
                 Err(cause) => return Ok(self.unstartable(rank, &cause)),

@@ -5,6 +5,7 @@ mod invitation;
 mod launch;
 mod waiter;
 
+pub use crate::os::hush::unhush;
 pub use crate::os::process::keep_exit_statuses;
 pub use crate::sync::Interest;
 pub use board::MAX_RANKS;

@@ -3,6 +3,7 @@
 pub mod cpus;
 pub mod executable;
 pub mod futex;
+pub mod hush;
 pub mod limits;
 pub mod mapping;
 pub mod process;

@@ -52,8 +52,8 @@ pub struct Gate<'a> {
 impl<'a> Gate<'a> {
     /// How many zeroed seats a gate of `size` members needs.
     pub fn seats(size: usize) -> usize {
-        // The members, the word that opens the gate, and a tree with fewer nodes than members.
-        2 * size * APART
+        // The members, the word that opens the gate, and the nodes of a tree of any width.
+        (2 * size + size.ilog2() as usize + 1) * APART
     }
 
     pub fn new(seats: &'a [Seat], size: usize, me: usize) -> Self {
