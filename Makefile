@@ -57,5 +57,11 @@ lint: $(VENV)/installed
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/mypy"
 
+bench: stage
+	bench/install-peers
+	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --rust
+	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --only barrier --ranks $$((4 * $$(nproc) < 128 ? 4 * $$(nproc) : 128))
+	$(PYTHON) bench/race start --prefix "$(STAGE)" --only shmem
+
 clean:
 	$(CARGO) clean

@@ -1,0 +1,196 @@
+//! Models of the lock-free protocols. The real source files are compiled here over loom's atomics, and loom tries
+//! the interleavings and the stale reads that the memory model allows.
+#![allow(dead_code, unsafe_code)]
+
+#[path = "../src/sync/doorbell.rs"]
+mod doorbell;
+#[path = "../src/sync/gate.rs"]
+mod gate;
+#[path = "../src/sync/ticket.rs"]
+mod ticket;
+
+use doorbell::{Doorbell, Interest};
+use gate::{Gate, Round, Seat};
+use loom::cell::UnsafeCell;
+use loom::sync::atomic::{self, AtomicBool, AtomicU64, Ordering::*};
+use loom::thread;
+use std::sync::Arc;
+use std::time::Duration;
+use ticket::Ticket;
+
+/// So that three members make a tree.
+const GATE_WIDTH: usize = 2;
+
+/// The real bell has no fence, and makes up for it with a short first sleep. With a fence no timeout may be needed,
+/// which is what the model checks.
+fn compiler_fence() {
+    atomic::fence(SeqCst);
+}
+
+/// A futex that never times out.
+mod futex {
+    use loom::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    use loom::sync::{Condvar, Mutex};
+
+    loom::lazy_static! {
+        static ref QUEUE: (Mutex<()>, Condvar) = Default::default();
+    }
+
+    pub fn prepare() {
+        let _ = &*QUEUE;
+    }
+
+    pub fn wait(word: &AtomicU32, seen: u32, _: Option<std::time::Duration>) {
+        let held = QUEUE.0.lock().unwrap();
+        if word.load(Relaxed) == seen {
+            drop(QUEUE.1.wait(held));
+        }
+    }
+
+    pub fn wake_all(_: &AtomicU32) {
+        let _held = QUEUE.0.lock().unwrap();
+        QUEUE.1.notify_all();
+    }
+}
+
+/// Runs `member` on that many threads, which share what `make` returns.
+fn model<S: 'static>(threads: usize, make: impl Fn() -> S + Send + Sync + 'static, member: fn(&S, usize)) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(2);
+    builder.check(move || {
+        let shared = Arc::new(make());
+        let spawn = |me| {
+            let shared = shared.clone();
+            thread::spawn(move || member(&shared, me))
+        };
+        let others: Vec<_> = (1..threads).map(spawn).collect();
+        member(&shared, 0);
+        others.into_iter().for_each(|other| other.join().unwrap());
+    });
+}
+
+fn spin_until(mut done: impl FnMut() -> bool) {
+    while !done() {
+        thread::yield_now();
+    }
+}
+
+struct Team {
+    seats: Vec<Seat>,
+    /// Each member's two stages. Loom fails the test if accesses to one are not ordered.
+    stages: Vec<[UnsafeCell<u8>; 2]>,
+}
+
+fn team(size: usize) -> Team {
+    Team {
+        seats: (0..Gate::seats(size)).map(|_| Seat::default()).collect(),
+        stages: (0..size).map(|_| Default::default()).collect(),
+    }
+}
+
+impl Team {
+    fn arrive(&self, me: usize, round: Round) -> Gate<'_> {
+        let gate = Gate::new(&self.seats, self.stages.len(), me);
+        // SAFETY: loom checks that there is no race.
+        self.stages[me][round.side()].with_mut(|stage| unsafe { *stage = round.0 });
+        gate.note(me, round).store(round.0.into(), Relaxed);
+        gate.arrive(round, 5);
+        gate
+    }
+
+    fn read(&self, gate: &Gate, round: Round) {
+        for (member, stages) in self.stages.iter().enumerate() {
+            // SAFETY: loom checks that there is no race.
+            assert_eq!(stages[round.side()].with(|stage| unsafe { *stage }), round.0);
+            assert_eq!(gate.note(member, round).load(Relaxed), round.0.into());
+        }
+    }
+}
+
+#[test]
+fn a_pair_reuses_its_two_stages_without_a_race() {
+    model(
+        2,
+        || team(2),
+        |team, me| {
+            for round in (1..=3).map(Round) {
+                let gate = team.arrive(me, round);
+                spin_until(|| gate.is_open(round, 5));
+                team.read(&gate, round);
+            }
+        },
+    );
+}
+
+#[test]
+fn a_tree_opens_only_when_all_have_arrived() {
+    model(
+        3,
+        || team(3),
+        |team, me| {
+            let gate = team.arrive(me, Round(1));
+            // Loom cannot be fair to two threads that spin, so only one insists.
+            if me == 0 {
+                spin_until(|| gate.is_open(Round(1), 5));
+            }
+            if gate.is_open(Round(1), 5) {
+                team.read(&gate, Round(1));
+            }
+        },
+    );
+}
+
+#[test]
+fn members_in_different_calls_find_each_other_out() {
+    model(
+        2,
+        || team(2),
+        |team, me| {
+            let (gate, signature) = (Gate::new(&team.seats, 2, me), me as u64);
+            gate.arrive(Round(1), signature);
+            spin_until(|| gate.dissenter(Round(1)) == Some((1 - me, [signature, 1 - signature])));
+            assert!(!gate.is_open(Round(1), signature));
+        },
+    );
+}
+
+#[test]
+fn no_sleeper_misses_a_ring() {
+    let make = || {
+        futex::prepare();
+        (Doorbell::default(), AtomicBool::new(false))
+    };
+    model(3, make, |(bell, done), me| {
+        if me == 0 {
+            done.store(true, Relaxed);
+            return bell.ring(Interest::Memory);
+        }
+        loop {
+            let armed = bell.arm(Interest::Memory);
+            if done.load(Relaxed) {
+                break;
+            }
+            bell.sleep(armed, Duration::MAX);
+        }
+    });
+}
+
+#[test]
+fn a_lock_excludes_while_its_counts_wrap() {
+    let last = (1 << 24) - 1;
+    model(
+        2,
+        move || (AtomicU64::new(last * Ticket::TAKE + last), UnsafeCell::new(0)),
+        |(word, guarded), _| {
+            for _ in 0..2 {
+                let ticket = Ticket(word.fetch_add(Ticket::TAKE, AcqRel)).next();
+                spin_until(|| Ticket(word.fetch_add(0, AcqRel)).serving() == ticket);
+                // SAFETY: loom checks that there is no race.
+                guarded.with_mut(|count| unsafe { *count += 1 });
+                if let Some(carry) = Ticket(word.fetch_add(Ticket::RELEASE, AcqRel)).carry() {
+                    word.fetch_add(carry, AcqRel);
+                }
+            }
+        },
+    );
+}
