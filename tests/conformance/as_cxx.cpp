@@ -1,0 +1,2 @@
+// Compiles the chapter named by CHAPTER as C++.
+#include CHAPTER
