@@ -36,6 +36,7 @@ MISTAKES = {
     "get_past_variables": ("getmem", PAST_THE_END),
     "stride_past_heap": ("long_iput", PAST_THE_END),
     "collect_past_heap": ("long_fcollect", PAST_THE_END),
+    "calloc_overflows": ("calloc", "overflows"),
     "put_overflows": ("long_put", "overflows"),
     "get_negative_count": ("getmem", "overflows: -1 elements"),
     "stride_overflows": ("long_iget", "overflows"),

@@ -59,6 +59,7 @@ static void make(const char *scenario) {
     WHEN(stride_past_heap) shmem_long_iput(block, local, huge, 1, 2, 0);
     WHEN(collect_past_heap) shmem_long_fcollect(world, block, block, huge);
 
+    WHEN(calloc_overflows) shmem_calloc(wraps, sizeof(long));
     WHEN(put_overflows) shmem_long_put(block, array, wraps, 0);
     WHEN(get_negative_count) shmem_getmem(local, block, -1, 0);
     WHEN(stride_overflows) shmem_long_iget(local, block, 1, PTRDIFF_MAX, 3, 0);

@@ -19,6 +19,8 @@ pub struct Runtime {
     pub memory: &'static Memory,
     /// The team of all ranks.
     pub world: &'static Team,
+    /// The team of the ranks that share memory with this one, which is all of them. It meets apart from the world.
+    pub node: &'static Team,
     /// The symmetric heap.
     pub heap: Heap,
 }
@@ -54,13 +56,14 @@ extern "C" fn after_fork_in_child() {
 
 fn start(statics: bool) -> Result<Runtime> {
     let job = Job::join()?;
-    let (world, scratch) = Scratch::needs(job.ranks());
-    let memory = leak(Memory::map(job, &Needs { statics, world, scratch, mailbox: rma::MAILBOX })?);
+    let (team, scratch) = Scratch::needs(job.ranks());
+    let memory = leak(Memory::map(job, &Needs { statics, teams: 2 * team, scratch, mailbox: rma::MAILBOX })?);
     rma::install(job, memory)?;
     // SAFETY: the handler makes one atomic store.
     unsafe { process::on_fork(None, None, Some(after_fork_in_child)) }.cannot("prepare for fork")?;
-    let world = leak(Team::world(leak(Scratch::new(job, memory.scratch)), memory.world));
-    Ok(Runtime { job, memory, world, heap: Heap::new(world, memory) })
+    let scratch = leak(Scratch::new(job, memory.scratch));
+    let [world, node] = [0, team].map(|offset| leak(Team::world(scratch, memory.teams + offset)));
+    Ok(Runtime { job, memory, world, node, heap: Heap::new(world, memory) })
 }
 
 /// Starts the engine, or counts one more user of it. Collective when it starts. The first call in a process

@@ -169,27 +169,20 @@ impl Team {
         self.fold::<T, Sum>("exclusive_sum", None, values, Fold::Exclusive);
     }
 
-    /// Fails on all members unless they give the same arguments.
-    fn agree(&self, arguments: &[usize]) -> Result<()> {
-        let differing = self.gather(arguments).chunks(arguments.len()).position(|theirs| theirs != arguments);
-        differing.map_or(Ok(()), |rank| Err(error!(Mismatch, "rank {rank} splits the team in another way")))
-    }
-
-    fn form(&self, group: Group) -> Result<Option<Self>> {
-        let team = unless_out_of_step("split", self.inner().split(Some(group)))?;
+    fn form(&self, group: Result<Group>) -> Result<Option<Self>> {
+        let team = unless_out_of_step("split", self.inner().split(group))?;
         Ok(team.map(|team| Self(Inner::Split(team), PhantomData)))
     }
 
     /// Makes a team of `size` members, from `start` in steps of `stride`, which may be negative. The others get `None`.
     pub fn split(&self, start: usize, stride: isize, size: usize) -> Result<Option<Self>> {
-        self.agree(&[start, stride as usize, size])?;
-        self.form(self.inner().group().subset(start, stride, size)?)
+        self.form(self.inner().group().subset(start, stride, size))
     }
 
     /// Lays the members out in rows of `width`, and returns the teams of this one's row and of its column.
     pub fn split_2d(&self, width: usize) -> Result<(Self, Self)> {
-        self.agree(&[width])?;
-        let [row, column] = self.inner().group().row_and_column(self.rank(), width)?;
-        Ok(self.form(row)?.zip(self.form(column)?).expect("a member is in its own row and column"))
+        let groups = self.inner().group().row_and_column(self.rank(), width);
+        let row = self.form(groups.clone().map(|[row, _]| row))?;
+        Ok(row.zip(self.form(groups.map(|[_, column]| column))?).expect("a member is in its own row and column"))
     }
 }

@@ -104,7 +104,7 @@ fn bad_arguments_are_errors() {
             (job.gather_into(&[0], &mut [0]), ErrorKind::Argument),
             (job.reduce_into(Sum, &[0], &mut []), ErrorKind::Argument),
             (job.split(1, 1, 2).map(drop), ErrorKind::Rank),
-            (job.split(job.rank(), 1, 1).map(drop), ErrorKind::Mismatch),
+            (job.split(0, 1, 1 + job.rank()).map(drop), ErrorKind::Mismatch),
             (job.split_2d(0).map(drop), ErrorKind::Argument),
         ];
         for (index, (result, kind)) in failures.into_iter().enumerate() {

@@ -3,6 +3,9 @@
 use crate::table::{self, Routine};
 use crate::{CONSTANTS, VENDOR, Width};
 
+/// The functions of the `rma` module that have a first try in the `quick` module.
+const QUICK: [&str; 5] = ["put_value(", "get_value(", "put(", "get(", "atomic("];
+
 /// The Rust for a C type.
 fn rust_type(kind: &str, element: &str) -> String {
     if let Some(pointee) = kind.strip_suffix(" *") {
@@ -42,8 +45,16 @@ fn entry(routine: &Routine) -> String {
     } else if parameters.iter().any(|parameter| parameter.name == "pSync") {
         setup += " let set = ActiveSet::new(PE_start, logPE_stride, PE_size, pSync);";
     }
-    let body = format!("({list}) {result} {{ {setup} finish({name:?}, unsafe {{ {expression} }}){end} }}");
-    names.map(|export| format!("#[unsafe(no_mangle)] unsafe extern \"C\" fn {export}{body}\n")).concat()
+    let mut body = format!("({list}) {result} {{ {setup} finish({name:?}, unsafe {{ {expression} }}){end} }}");
+    let mut thorough = String::new();
+    if let Some(call) =
+        expression.strip_prefix("rma::").filter(|call| QUICK.iter().any(|start| call.starts_with(start)))
+    {
+        thorough = format!("#[cold] #[inline(never)] unsafe extern \"C\" fn thorough_{name}{body}\n");
+        let arms = format!("Some(result) => {{ result{end} }} None => thorough_{name}({})", routine.arguments());
+        body = format!("({list}) {result} {{ {setup} unsafe {{ match quick::{call} {{ {arms} }} }} }}");
+    }
+    thorough + &names.map(|export| format!("#[unsafe(no_mangle)] unsafe extern \"C\" fn {export}{body}\n")).concat()
 }
 
 /// The file of entry points and the file of constants, each with its name.

@@ -48,12 +48,15 @@ impl ContextHandle {
 
     /// The rank that is `pe` on this context. For the default one the engine checks the range.
     #[inline(always)]
+    pub fn find_rank(self, pe: c_int) -> Option<usize> {
+        // SAFETY: as for `created`.
+        if self == Self::DEFAULT { Some(pe as usize) } else { unsafe { CONTEXTS.get(self.0) }?.group.rank(pe as usize) }
+    }
+
+    /// The same, or why there is none.
+    #[inline]
     pub fn rank(self, pe: c_int) -> Result<usize> {
-        if self == Self::DEFAULT {
-            return Ok(pe as usize);
-        }
-        let group = self.created()?.group;
-        group.rank(pe as usize).ok_or_else(|| rma::out_of_range(pe as usize, group.size()))
+        self.find_rank(pe).map_or_else(|| Err(rma::out_of_range(pe as usize, self.created()?.group.size())), Ok)
     }
 }
 

@@ -1,5 +1,12 @@
 //! The exported functions. Each passes on its caller's promises, which is why its `unsafe` block is sound.
-#![allow(non_snake_case, unused_variables, unused_unsafe, dead_code, reason = "one template makes them all")]
+#![allow(
+    non_snake_case,
+    unused_variables,
+    unused_unsafe,
+    dead_code,
+    path_statements,
+    reason = "one template makes them all"
+)]
 #![allow(clippy::undocumented_unsafe_blocks, clippy::unnecessary_cast, reason = "one template makes them all")]
 
 use crate::active_set::ActiveSet;
@@ -13,7 +20,7 @@ use crate::engine::{self, reduce, runtime};
 use crate::long_double::{LongDouble, jump};
 use crate::team::{TeamHandle, Wish};
 use crate::wait::{Many, Patience, Values::*};
-use crate::{collective, context, finish, memory, output, rma, setup, team, wait};
+use crate::{collective, context, finish, memory, output, quick, rma, setup, team, wait};
 use num_complex::Complex;
 use std::ffi::{c_char, c_int, c_long, c_void};
 

@@ -11,6 +11,7 @@ mod entries;
 mod handles;
 mod long_double;
 mod memory;
+mod quick;
 mod rma;
 mod setup;
 mod team;

@@ -25,6 +25,11 @@ pub fn allocate(request: Request) -> Result<*mut c_void> {
     if request.len == 0 { Ok(null_mut()) } else { null_if_refused(heap.allocate(request)) }
 }
 
+pub fn allocate_zeroed(count: usize, size: usize) -> Result<*mut c_void> {
+    let len = count.checked_mul(size).ok_or_else(|| crate::overflow(count, size))?;
+    allocate(Request { zeroed: true, ..Request::of(len) })
+}
+
 pub fn allocate_with_hints(len: usize, hints: c_long) -> Result<*mut c_void> {
     let known = hints & !(MALLOC_ATOMICS_REMOTE | MALLOC_SIGNAL_REMOTE) == 0;
     // No segment meets an unknown hint. The PEs still meet, and so still check that they agree.

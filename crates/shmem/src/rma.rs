@@ -5,29 +5,29 @@ use crate::context::ContextHandle;
 use crate::engine::copy::Strided;
 use crate::engine::rma::{self, Atomic, Lock, Word};
 use crate::engine::{Result, error, runtime};
-use crate::{bytes, present};
+use crate::{bytes, present, quick};
 use std::ffi::{c_int, c_long};
 
-#[inline(always)]
+#[inline(never)]
 pub unsafe fn put_value<T: Copy>(ctx: ContextHandle, dest: *mut T, value: T, pe: c_int) -> Result<()> {
     // SAFETY: C's numbers have no padding, and C has no references.
     unsafe { rma::put_value(dest as usize, value, ctx.rank(pe)?) }
 }
 
-#[inline(always)]
+#[inline(never)]
 pub unsafe fn get_value<T: Copy>(ctx: ContextHandle, source: *const T, pe: c_int) -> Result<T> {
     // SAFETY: any bits are a valid number, and C has no references.
     unsafe { rma::get_value(source as usize, ctx.rank(pe)?) }
 }
 
-#[inline(always)]
+#[inline(never)]
 pub unsafe fn put<T>(ctx: ContextHandle, dest: *mut T, source: *const T, count: usize, pe: c_int) -> Result<()> {
     present(source, count, "source")?;
     // SAFETY: the caller vouches for the source.
     unsafe { rma::put(dest as usize, source.cast(), bytes(count, size_of::<T>())?, ctx.rank(pe)?) }
 }
 
-#[inline(always)]
+#[inline(never)]
 pub unsafe fn get<T>(ctx: ContextHandle, dest: *mut T, source: *const T, count: usize, pe: c_int) -> Result<()> {
     present(dest, count, "dest")?;
     // SAFETY: the caller vouches for the destination.
@@ -81,15 +81,15 @@ pub unsafe fn put_signal<T>(
     if operation != SIGNAL_SET && operation != SIGNAL_ADD {
         return Err(error!(Argument, "sig_op {operation} is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD"));
     }
+    let signal = if operation == SIGNAL_SET { Atomic::Set(value) } else { Atomic::Add(value) };
     // SAFETY: as the caller promises. The atomic releases the put.
     unsafe {
-        put(ctx, dest, source, count, pe)?;
-        atomic(ctx, address, if operation == SIGNAL_SET { Atomic::Set(value) } else { Atomic::Add(value) }, pe)
-            .map(drop)
+        quick::put(ctx, dest, source, count, pe).map_or_else(|| put(ctx, dest, source, count, pe), Ok)?;
+        rma::atomic(address as usize, ctx.rank(pe)?, signal).map(drop)
     }
 }
 
-#[inline(always)]
+#[inline(never)]
 pub unsafe fn atomic<W: Word>(ctx: ContextHandle, word: *const W, operation: Atomic<W>, pe: c_int) -> Result<W> {
     // SAFETY: the standard forbids a program to race on the word with another type.
     unsafe { rma::atomic(word as usize, ctx.rank(pe)?, operation) }
@@ -105,7 +105,11 @@ pub unsafe fn atomic_into<W: Word>(
 ) -> Result<()> {
     present(fetch, 1, "fetch")?;
     // SAFETY: as the caller promises.
-    unsafe { atomic(ctx, word, operation, pe).map(|earlier| fetch.write_unaligned(earlier)) }
+    unsafe {
+        let earlier = quick::atomic(ctx, word, operation, pe).map_or_else(|| atomic(ctx, word, operation, pe), Ok)?;
+        fetch.write_unaligned(earlier);
+    }
+    Ok(())
 }
 
 #[inline(always)]

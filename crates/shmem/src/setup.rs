@@ -72,7 +72,6 @@ pub fn init(level: c_int) -> Result<()> {
         let levels = runtime.world.exchange(Call::Initialize, level as u64)?;
         let threaded = (0..runtime.job.ranks()).any(|rank| levels(rank) == THREAD_MULTIPLE as u64);
         LEVEL.store(if threaded { THREAD_MULTIPLE } else { level }, Relaxed);
-        team::open(runtime.world)?;
         introduce(runtime);
     }
     *depth += 1;

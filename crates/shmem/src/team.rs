@@ -1,13 +1,12 @@
 //! Teams as a program holds them.
 
 use crate::constants::TEAM_NUM_CONTEXTS;
-use crate::engine::collective::{Call, Group, Team};
+use crate::engine::collective::{Group, Team};
 use crate::engine::{Error, ErrorKind, Result, error, runtime};
 use crate::handles::{CAPACITY, Slots, Table};
 use crate::{context, output, present, setup};
 use std::collections::HashSet;
 use std::ffi::{c_int, c_long};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// `shmem_team_t`.
@@ -32,9 +31,6 @@ struct Entry {
 static SLOTS: Slots<Entry> = Slots::new();
 static TEAMS: Table<Entry> = Table::new(&SLOTS);
 
-/// The table's handle for `SHMEM_TEAM_SHARED`. That has the world's members, but can meet at the same time.
-static SHARED: AtomicUsize = AtomicUsize::new(0);
-
 impl TeamHandle {
     pub const INVALID: Self = Self(0);
     pub const WORLD: Self = Self(1);
@@ -43,16 +39,16 @@ impl TeamHandle {
     #[inline(always)]
     fn entry(self) -> Option<&'static Entry> {
         // SAFETY: a program may not destroy a team that another of its threads is using.
-        unsafe { TEAMS.get(if self == Self::SHARED { SHARED.load(Relaxed) } else { self.0 }) }
+        unsafe { TEAMS.get(self.0) }
     }
 
     #[inline(always)]
     pub fn team(self) -> Result<&'static Team> {
-        let world = runtime::current()?.world;
-        if self == Self::WORLD {
-            Ok(world)
-        } else {
-            self.entry().map(|entry| &entry.team).ok_or_else(|| self.unknown())
+        let runtime = runtime::current()?;
+        match self {
+            Self::WORLD => Ok(runtime.world),
+            Self::SHARED => Ok(runtime.node),
+            _ => self.entry().map(|entry| &entry.team).ok_or_else(|| self.unknown()),
         }
     }
 
@@ -75,7 +71,7 @@ impl TeamHandle {
         Ok(self.team_if_valid()?.and_then(ask).map_or(-1, |answer| answer as c_int))
     }
 
-    /// `None` for the world, which is never destroyed.
+    /// `None` for the predefined teams, which are never destroyed.
     pub fn contexts(self) -> Option<MutexGuard<'static, HashSet<usize>>> {
         Some(self.entry()?.contexts.lock().unwrap_or_else(PoisonError::into_inner))
     }
@@ -86,11 +82,6 @@ fn register(team: Option<Team>, config: Config) -> Result<TeamHandle> {
     // Only threads that race for the last slots get here with none left.
     let handle = TEAMS.insert(Entry { team, config, contexts: Mutex::default() });
     handle.map(TeamHandle).ok_or_else(|| error!(State, "this PE is in {CAPACITY} teams already"))
-}
-
-/// Makes the predefined teams. Collective.
-pub fn open(world: &Team) -> Result<()> {
-    register(world.split(Some(world.group()))?, Config::default()).map(|shared| SHARED.store(shared.0, Relaxed))
 }
 
 /// Destroys all teams. None may be in use.
@@ -146,11 +137,7 @@ unsafe fn split<const N: usize>(
     // SAFETY: the caller vouches for the configurations.
     let configs = wishes.iter().map(|wish| unsafe { wish.config() }).collect::<Result<Vec<_>>>()?;
     let groups = if TEAMS.has_room(N) { choose(parent) } else { Err(error!(Memory, "this PE is in too many teams")) };
-    let willing = parent.exchange(Call::Split, groups.is_ok().into())?;
-    let teams = groups.and_then(|groups| match (0..parent.size()).all(|member| willing(member) != 0) {
-        true => groups.into_iter().map(|group| parent.split(Some(group))).collect::<Result<Vec<_>>>(),
-        false => Err(error!(Memory, "another PE cannot make the team")),
-    });
+    let teams: Result<Vec<_>> = (0..N).map(|index| parent.split(groups.clone().map(|groups| groups[index]))).collect();
     match teams {
         Err(error) if matches!(error.kind(), ErrorKind::OutOfStep | ErrorKind::Mismatch) => return Err(error),
         Err(error) => {

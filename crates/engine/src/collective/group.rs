@@ -23,6 +23,11 @@ impl Group {
         self.size
     }
 
+    /// A number that differs between groups, and is never zero.
+    pub(super) fn word(self) -> u64 {
+        (self.stride << 32) as u64 | (self.start << 16 | self.size) as u64
+    }
+
     /// The rank of `member`, if there is such a member.
     #[inline]
     pub fn rank(self, member: usize) -> Option<usize> {

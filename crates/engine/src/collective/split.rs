@@ -9,24 +9,41 @@ pub struct Offer(pub u64);
 
 impl Offer {
     const NO_ROOM: Self = Self(u64::MAX);
+    const MISMATCH: Self = Self(u64::MAX - 1);
 }
 
 #[cold]
 fn no_room() -> Error {
-    error!(Memory, "a {RANK} is the first member of too many teams; destroy some")
+    error!(Memory, "a {RANK} is the first member of too many teams; destroy some, or raise `ulimit -v`")
+}
+
+#[cold]
+fn mismatch() -> Error {
+    error!(Mismatch, "the {RANK}s disagree on the members of the new team")
 }
 
 impl Team {
-    /// Collective. Each member names the group that it is to be in, if any; all in a group must name the same.
-    /// It fails on all members or on none.
-    pub fn split(&self, group: Option<Group>) -> Result<Option<Team>> {
-        let group = group.filter(|group| group.member(self.job.rank()).is_some());
-        let leader = group.and_then(|group| self.group().member(group.rank(0)?));
-        let offer = group.filter(|_| leader == Some(self.me())).map_or(0, |group| self.offer(group).0);
-        let offers = self.exchange(Call::Split, offer)?;
+    /// Collective. Each member names a part of this team, which all in that part must name too, or says why it
+    /// cannot. Returns the part's team to those in it. It fails on all members or on none.
+    pub fn split(&self, group: Result<Group>) -> Result<Option<Team>> {
+        let named = self.exchange(Call::Split, group.as_ref().map_or(0, |group| group.word()))?;
+        let group = group?;
+        if let Some(member) = (0..self.size()).find(|&member| named(member) == 0) {
+            return Err(error!(Argument, "{RANK} {member} of the team cannot split it"));
+        }
+        let members = || group.ranks().map(|rank| self.group().member(rank));
+        let is_agreed = members().all(|member| member.is_some_and(|member| named(member) == group.word()));
+        let leader = members().next().flatten().filter(|_| is_agreed && group.member(self.job.rank()).is_some());
+        let offer = if leader == Some(self.me()) { self.offer(group).0 } else { 0 };
+        let offers = self.exchange(Call::Split, if is_agreed { offer } else { Offer::MISMATCH.0 })?;
         // Even on failure each member takes its block and leaves it, so that the block is freed.
-        let team = group.zip(leader).map(|(group, leader)| self.accept(group, Offer(offers(leader)))).transpose();
-        if (0..self.size()).any(|member| offers(member) == Offer::NO_ROOM.0) { Err(no_room()) } else { team }
+        let team = leader.map(|leader| self.accept(group, Offer(offers(leader)))).transpose();
+        let any = |offer: Offer| (0..self.size()).any(|member| offers(member) == offer.0);
+        match (any(Offer::MISMATCH), any(Offer::NO_ROOM)) {
+            (true, _) => Err(mismatch()),
+            (_, true) => Err(no_room()),
+            _ => team,
+        }
     }
 
     /// For the first member of `group`: allocates a team's block. Every member must then [`Team::accept`] it.
@@ -45,6 +62,6 @@ impl Team {
             let block = self.scratch.block(group.rank(0)?, offset, group.size())?;
             Some(Team::new(self.scratch, group, group.member(self.job.rank())?, block))
         };
-        join().ok_or_else(|| error!(Mismatch, "the {RANK}s disagree on the members of the new team"))
+        join().ok_or_else(mismatch)
     }
 }

@@ -66,7 +66,7 @@ impl Team {
         Self { job: scratch.job, scratch, group, me, block, gate: block.gate(me), round: AtomicU8::new(0) }
     }
 
-    /// The team of all ranks, in the zeroed block at `start`. It must never be dropped.
+    /// A team of all ranks, in the zeroed block at `start`. It must never be dropped.
     pub(crate) fn world(scratch: &'static Scratch, start: usize) -> Self {
         let (rank, ranks) = (scratch.job.rank(), scratch.job.ranks());
         Self::new(scratch, Group::all(ranks), rank, Block::at(start, ranks))

@@ -40,8 +40,8 @@ impl Segment {
 pub(crate) struct Needs {
     /// Whether the executable's variables are to be symmetric.
     pub statics: bool,
-    /// For the team of all ranks.
-    pub world: usize,
+    /// For the predefined teams.
+    pub teams: usize,
     /// For each rank, to make other teams of. It gets less if address space is short.
     pub scratch: usize,
     /// For each rank, if the variables have to be reached through helper threads.
@@ -55,7 +55,7 @@ pub struct Memory {
     pub(crate) heap: Segment,
     pub(crate) signals: Segment,
     pub(crate) scratch: Segment,
-    pub(crate) world: usize,
+    pub(crate) teams: usize,
     /// This rank's symmetric variables. Empty if there are none, or the ranks run different programs.
     pub statics: Range<usize>,
     /// The executable's constants.
@@ -104,7 +104,7 @@ impl Memory {
             Strides::wanted(size.unwrap_or(share_of_memory), needs.scratch.min(MOST_SCRATCH / ranks))
         };
         let own_size = config::SYMMETRIC_SIZE.size()?;
-        let fixed = needs.world + ranks * (image.span().len() + needs.mailbox).next_multiple_of(HUGE_PAGE);
+        let fixed = needs.teams + ranks * (image.span().len() + needs.mailbox).next_multiple_of(HUGE_PAGE);
         job.put(Key::StaticsLen, image.span().len());
         job.put(Key::StaticsOffset, statics::offset().unwrap_or(0));
         job.put(Key::HeapSize, own_size.map_or(0, |size| size + 1));
@@ -126,14 +126,14 @@ impl Memory {
         let served = ranks > 1 && !statics.is_empty() && cards(Key::StaticsOffset).any(|offset| offset == 0);
 
         let mailbox = if served { needs.mailbox } else { 0 };
-        let common = (needs.world + ranks * mailbox).next_multiple_of(HUGE_PAGE);
+        let common = (needs.teams + ranks * mailbox).next_multiple_of(HUGE_PAGE);
         if me == 0 {
             job.put(Key::WindowOffset, job.board.reserve(common + ranks * strides.total())?);
         }
         job.fence()?;
 
         let mut next = job.get(0, Key::WindowOffset);
-        let world = map(job, next, common, 0, HUGE_PAGE)?;
+        let teams = map(job, next, common, 0, HUGE_PAGE)?;
         next += common;
         let mut segment = |stride: usize| {
             let align = MOST_ALIGNMENT.min(1 << stride.ilog2());
@@ -146,10 +146,10 @@ impl Memory {
             heap: segment(strides.heap)?,
             signals: segment(strides.signals)?,
             scratch: segment(strides.scratch)?,
-            world,
+            teams,
             statics,
             constants: image.read_only,
-            mailboxes: served.then_some(Segment { first: world + needs.world, stride: mailbox, align: 1 }),
+            mailboxes: served.then_some(Segment { first: teams + needs.teams, stride: mailbox, align: 1 }),
         };
         memory.add_routes(job)?;
         Ok(memory)

@@ -6,7 +6,7 @@ mod routes;
 mod statics;
 
 pub use layout::{Memory, Segment};
-pub use routes::{Mapped, locate};
+pub use routes::{Mapped, locate, locate_value};
 pub use statics::share_statics;
 
 pub(crate) use layout::Needs;
@@ -21,8 +21,4 @@ pub enum Kind {
     Statics,
     /// The heap for blocks that are mainly the target of atomics and signals.
     Signals,
-}
-
-impl Kind {
-    const ALL: [Self; 3] = [Self::Heap, Self::Statics, Self::Signals];
 }

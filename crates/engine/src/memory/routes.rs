@@ -8,27 +8,24 @@ use super::Kind;
 use crate::job::MAX_RANKS;
 use crate::sync::{Doorbell, Interest};
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 /// The addresses of one of this rank's segments that are in use.
 struct Span {
     start: AtomicUsize,
-    len: AtomicUsize,
-}
-
-#[repr(C, align(32))]
-struct Peer {
-    /// What to add to an address of ours, by [`Kind`].
-    shift: [AtomicUsize; 3],
-    bell: AtomicPtr<Doorbell>,
+    /// At index `n`, the number of offsets at which a value of `1 << n` bytes fits. So the first is the length.
+    places: [AtomicUsize; 4],
 }
 
 #[repr(C, align(64))]
 struct Routes {
-    /// The entries of `peers` below this are filled in.
+    /// The entries for ranks below this are filled in.
     reachable: AtomicUsize,
     spans: [Span; 3],
-    peers: [Peer; MAX_RANKS],
+    /// What to add to an address of ours, by [`Kind`] and rank.
+    shifts: [[AtomicUsize; MAX_RANKS]; 3],
+    bells: [AtomicPtr<Doorbell>; MAX_RANKS],
 }
 
 // SAFETY: it is all atomics, for which zero is valid.
@@ -48,32 +45,84 @@ impl Mapped {
     pub fn announce(self) {
         self.bell.ring(Interest::Memory);
     }
+
+    /// The same, and returns `value`. Nothing is live across the rare call, so the caller needs no stack frame.
+    #[inline(always)]
+    pub fn announce_with<T>(self, value: T) -> T {
+        #[cold]
+        #[inline(never)]
+        fn wake<T>(bell: &Doorbell, value: T) -> T {
+            bell.wake();
+            std::hint::black_box(value)
+        }
+        if self.bell.is_armed(Interest::Memory) { wake(self.bell, value) } else { value }
+    }
 }
 
 /// Finds the `len` bytes at our `address` on `rank`. `None` unless they lie in one mapped symmetric segment.
+/// No bytes are found anywhere.
 #[inline(always)]
 pub fn locate(address: usize, len: usize, rank: usize) -> Option<Mapped> {
+    find::<false>(address, len, rank)
+}
+
+/// [`locate`] for one value, which for a number takes one comparison.
+#[inline(always)]
+pub fn locate_value<T>(address: usize, rank: usize) -> Option<Mapped> {
+    match size_of::<T>() {
+        size @ (1 | 2 | 4 | 8) => find::<true>(address, size, rank),
+        size => find::<false>(address, size, rank),
+    }
+}
+
+#[inline(always)]
+fn is_in<const IS_NUMBER: bool>(kind: Kind, address: usize, len: usize) -> bool {
+    let span = &ROUTES.spans[kind as usize];
+    let offset = address.wrapping_sub(span.start.load(Relaxed));
+    if IS_NUMBER {
+        offset < span.places[len.ilog2() as usize].load(Relaxed)
+    } else {
+        len <= span.places[0].load(Relaxed).saturating_sub(offset)
+    }
+}
+
+#[inline(always)]
+fn find<const IS_NUMBER: bool>(address: usize, len: usize, rank: usize) -> Option<Mapped> {
+    /// Makes the compiler lay out the branch that calls it second.
+    #[cold]
+    fn less_likely() {}
+
     if rank >= ROUTES.reachable.load(Acquire) {
+        less_likely();
         return None;
     }
     // SAFETY: `set_reachable` allows no more ranks than there are entries.
-    let peer = unsafe { ROUTES.peers.get_unchecked(rank) };
-    let shift = Kind::ALL.into_iter().find_map(|kind| {
-        let span = &ROUTES.spans[kind as usize];
-        let left = span.len.load(Relaxed).checked_sub(address.wrapping_sub(span.start.load(Relaxed)))?;
-        (len <= left).then(|| peer.shift[kind as usize].load(Relaxed))
-    })?;
+    unsafe { std::hint::assert_unchecked(rank < MAX_RANKS) };
+    let shifts = if is_in::<IS_NUMBER>(Kind::Heap, address, len) {
+        &ROUTES.shifts[Kind::Heap as usize]
+    } else {
+        less_likely();
+        if is_in::<IS_NUMBER>(Kind::Statics, address, len) {
+            &ROUTES.shifts[Kind::Statics as usize]
+        } else if is_in::<IS_NUMBER>(Kind::Signals, address, len) {
+            less_likely();
+            &ROUTES.shifts[Kind::Signals as usize]
+        } else {
+            less_likely();
+            return None;
+        }
+    };
     // SAFETY: the entry is filled in, with a bell that lives as long as the process.
-    Some(Mapped { address: address.wrapping_add(shift) as *mut u8, bell: unsafe { &*peer.bell.load(Relaxed) } })
+    let bell = unsafe { NonNull::new_unchecked(ROUTES.bells[rank].load(Relaxed)).as_ref() };
+    Some(Mapped { address: address.wrapping_add(shifts[rank].load(Relaxed)) as *mut u8, bell })
 }
 
 /// Records where `rank`'s segments start in this process, given where our own do.
 pub(super) fn add_peer(rank: usize, bell: &'static Doorbell, starts: [usize; 3], own_starts: [usize; 3]) {
-    let peer = &ROUTES.peers[rank];
-    for (shift, (start, own)) in peer.shift.iter().zip(starts.into_iter().zip(own_starts)) {
-        shift.store(start.wrapping_sub(own), Relaxed);
+    for (shifts, (start, own)) in ROUTES.shifts.iter().zip(starts.into_iter().zip(own_starts)) {
+        shifts[rank].store(start.wrapping_sub(own), Relaxed);
     }
-    peer.bell.store(std::ptr::from_ref(bell).cast_mut(), Relaxed);
+    ROUTES.bells[rank].store(std::ptr::from_ref(bell).cast_mut(), Relaxed);
 }
 
 /// Sets the addresses of this rank's segment that are in use. Their start must not change once it is set.
@@ -81,12 +130,14 @@ pub(super) fn add_peer(rank: usize, bell: &'static Doorbell, starts: [usize; 3],
 pub fn set_extent(kind: Kind, addresses: Range<usize>) {
     let span = &ROUTES.spans[kind as usize];
     span.start.store(addresses.start, Relaxed);
-    span.len.store(addresses.len(), Relaxed);
+    for (power, places) in span.places.iter().enumerate() {
+        places.store(addresses.len().saturating_sub((1 << power) - 1), Relaxed);
+    }
 }
 
 /// Opens the first `ranks` entries, all of which `add_peer` must have filled in.
 pub fn set_reachable(ranks: usize) {
-    assert!(ranks == 0 || !ROUTES.peers[ranks - 1].bell.load(Relaxed).is_null());
+    assert!(ranks == 0 || !ROUTES.bells[ranks - 1].load(Relaxed).is_null());
     ROUTES.reachable.store(ranks, Release);
 }
 

@@ -1,7 +1,6 @@
 //! Atomic operations on symmetric words.
 
 use super::target::{self, Access, Target};
-use crate::memory::locate;
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::*};
 
@@ -108,17 +107,10 @@ pub(super) unsafe fn apply(address: *mut u8, width: usize, operation: Atomic<u64
 /// No rank may hold a reference to the word, or race on it with accesses of another width.
 #[inline(always)]
 pub unsafe fn atomic<W: Word>(address: usize, rank: usize, operation: Atomic<W>) -> Result<W> {
-    let (width, operation) = (size_of::<W>(), operation.map(W::to_bits));
-    // SAFETY: the route covers the word, which is aligned, and the caller vouches for the rest.
+    // SAFETY: as the caller promises.
     unsafe {
-        let Some(target) = locate(address, width, rank).filter(|_| address.is_multiple_of(width)) else {
-            return unrouted(address, width, rank, operation).map(W::from_bits);
-        };
-        let earlier = apply(target.address, width, operation);
-        if !matches!(operation, Atomic::Fetch) {
-            target.announce();
-        }
-        Ok(W::from_bits(earlier))
+        let unrouted = || unrouted(address, size_of::<W>(), rank, operation.map(W::to_bits)).map(W::from_bits);
+        super::routed::atomic(address, rank, operation).map_or_else(unrouted, Ok)
     }
 }
 
@@ -130,7 +122,7 @@ unsafe fn unrouted(address: usize, width: usize, rank: usize, operation: Atomic<
         _ if !address.is_multiple_of(width) => Err(misaligned(address, width)),
         Target::Served(target) => Ok(target.atomic(width, operation)),
         Target::Mapped(target) => {
-            // SAFETY: as in `atomic`.
+            // SAFETY: the target covers the word, which is aligned, and the caller vouches for the rest.
             let earlier = unsafe { apply(target.address, width, operation) };
             target.announce();
             Ok(earlier)

@@ -1,11 +1,12 @@
 //! One-sided access to symmetric memory: puts, gets, atomics and locks.
 //!
-//! All of it is done by the caller's own loads and stores, and is complete on return. Each function tries the
-//! route table inline, and leaves errors and unmapped memory to a function out of line.
+//! All of it is done by the caller's own loads and stores, and is complete on return. Each function tries
+//! [`routed`] inline, and leaves errors and unmapped memory to a function out of line.
 #![allow(unsafe_code)]
 
 mod atomic;
 mod lock;
+pub mod routed;
 mod served;
 mod target;
 
@@ -18,7 +19,6 @@ pub(crate) use target::install;
 
 use crate::Result;
 use crate::copy::{self, Flow, Strided};
-use crate::memory::locate;
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering;
 use target::{Access, Target};
@@ -29,13 +29,8 @@ use target::{Access, Target};
 /// `from` must be readable for `len` bytes, and no rank may hold a reference to the bytes written.
 #[inline(always)]
 pub unsafe fn put(to: usize, from: *const u8, len: usize, rank: usize) -> Result<()> {
-    // SAFETY: the route covers the destination, and the caller vouches for the rest.
-    unsafe {
-        let Some(target) = locate(to, len, rank) else { return put_strided(to, from, contiguous(len), rank) };
-        copy::bytes(target.address, from, len, Flow::Out);
-        target.announce();
-    }
-    Ok(())
+    // SAFETY: as the caller promises.
+    unsafe { routed::put(to, from, len, rank).map_or_else(|| put_strided(to, from, contiguous(len), rank), Ok) }
 }
 
 /// Copies `len` bytes from the symmetric address `from` on `rank` to `to`.
@@ -44,12 +39,8 @@ pub unsafe fn put(to: usize, from: *const u8, len: usize, rank: usize) -> Result
 /// `to` must be writable for `len` bytes, and no rank may hold a mutable reference to the bytes read.
 #[inline(always)]
 pub unsafe fn get(to: *mut u8, from: usize, len: usize, rank: usize) -> Result<()> {
-    // SAFETY: the route covers the source, and the caller vouches for the rest.
-    unsafe {
-        let Some(source) = locate(from, len, rank) else { return get_strided(to, from, contiguous(len), rank) };
-        copy::bytes(to, source.address, len, Flow::In);
-    }
-    Ok(())
+    // SAFETY: as the caller promises.
+    unsafe { routed::get(to, from, len, rank).map_or_else(|| get_strided(to, from, contiguous(len), rank), Ok) }
 }
 
 #[inline(always)]
@@ -69,13 +60,8 @@ pub unsafe fn put_value<T: Copy>(to: usize, value: T, rank: usize) -> Result<()>
         // SAFETY: as the caller promises.
         unsafe { put(to, (&raw const value).cast(), size_of::<T>(), rank) }
     }
-    // SAFETY: the route covers the destination, and the caller vouches for the rest.
-    unsafe {
-        let Some(target) = locate(to, size_of::<T>(), rank) else { return unrouted(to, value, rank) };
-        copy::store(target.address.cast(), value);
-        target.announce();
-    }
-    Ok(())
+    // SAFETY: as the caller promises.
+    unsafe { routed::put_value(to, value, rank).map_or_else(|| unrouted(to, value, rank), Ok) }
 }
 
 /// Like [`get`], for one value.
@@ -91,13 +77,8 @@ pub unsafe fn get_value<T: Copy>(from: usize, rank: usize) -> Result<T> {
         // SAFETY: as the caller promises; a get that succeeds fills `value`.
         unsafe { get(value.as_mut_ptr().cast(), from, size_of::<T>(), rank).map(|()| value.assume_init()) }
     }
-    // SAFETY: the route covers the source, and the caller vouches for the rest.
-    unsafe {
-        match locate(from, size_of::<T>(), rank) {
-            Some(source) => Ok(copy::load(source.address.cast())),
-            None => unrouted(from, rank),
-        }
-    }
+    // SAFETY: as the caller promises.
+    unsafe { routed::get_value(from, rank).map_or_else(|| unrouted(from, rank), Ok) }
 }
 
 /// Like [`put`], for evenly spaced blocks.

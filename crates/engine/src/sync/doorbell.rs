@@ -42,10 +42,16 @@ impl Doorbell {
     /// store is still on its way is missed. Its first sleep is therefore short.
     #[inline(always)]
     pub fn ring(&self, interest: Interest) {
-        super::compiler_fence();
-        if self.0.load(Ordering::Relaxed) & interest as u32 != 0 {
+        if self.is_armed(interest) {
             self.wake();
         }
+    }
+
+    /// The first half of [`Doorbell::ring`].
+    #[inline(always)]
+    pub fn is_armed(&self, interest: Interest) -> bool {
+        super::compiler_fence();
+        self.0.load(Ordering::Relaxed) & interest as u32 != 0
     }
 
     /// Wakes every sleeper, whatever it waits for.
