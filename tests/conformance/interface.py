@@ -15,7 +15,7 @@ def preprocess(rushmem, header, *flags):
 def prototypes(rushmem, header):
     """Each function's name, and its declaration without the name. C99 leaves the generics out."""
     text = preprocess(rushmem, header, "-std=c99")
-    declarations = re.findall(r"^extern (.*?)\b(?!__)(\w+)(\(.*);$", text, re.MULTILINE)
+    declarations = re.findall(r"^__extension__ extern (.*?)\b(?!__)(\w+)(\(.*);$", text, re.MULTILINE)
     return {name: before + after for before, name, after in declarations}
 
 

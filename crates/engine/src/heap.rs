@@ -171,31 +171,37 @@ impl Heap {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A barrier that fails, on all ranks, unless they give the same `word`.
-    fn agree(&self, call: Call, word: u64, difference: impl Fn(u64) -> String) -> Result<()> {
-        let words = self.world.strict_exchange(call, word)?;
+    /// A barrier that fails, on all ranks, unless they give the same `word`. `work` is done during it.
+    fn agree(&self, call: Call, word: u64, work: impl FnOnce(), difference: impl Fn(u64) -> String) -> Result<()> {
+        let words = self.world.strict_exchange_during(call, word, work)?;
         match (0..self.world.size()).find(|&rank| words(rank) != word) {
             None => Ok(()),
             Some(rank) => Err(error!(Mismatch, "{RANK} {rank} {}", difference(words(rank)))),
         }
     }
 
-    fn agree_on_request(&self, request: Request) -> Result<()> {
-        self.agree(Call::Allocate, request.word(), |theirs| match theirs as usize >> 8 {
+    fn agree_on_request(&self, request: Request, work: impl FnOnce()) -> Result<()> {
+        self.agree(Call::Allocate, request.word(), work, |theirs| match theirs as usize >> 8 {
             len if len == request.len => "asks for another alignment or hint".into(),
             len => format!("asks for {len} bytes, and this one for {}", request.len),
         })
     }
 
     fn agree_on_block(&self, (arena, offset, _): (usize, usize, usize)) -> Result<()> {
-        self.agree(Call::Free, (offset | arena) as u64, |_| "names a different block".into())
+        self.agree(Call::Free, (offset | arena) as u64, || (), |_| "names a different block".into())
     }
 
     /// Returns a block's address once every rank has the block ready.
     pub fn allocate(&self, request: Request) -> Result<usize> {
         let mut state = self.state();
-        let address = state.take(request, 0);
-        if let Err(disagreement) = self.agree_on_request(request) {
+        // Peers may write the block as soon as this rank arrives, so only one that needs no clearing can be taken later.
+        let mut address = if request.zeroed { state.take(request, 0) } else { Ok(0) };
+        let take = || {
+            if !request.zeroed {
+                address = state.take(request, 0);
+            }
+        };
+        if let Err(disagreement) = self.agree_on_request(request, take) {
             if let Ok(block) = address.and_then(|address| state.find(address)) {
                 state.give_back(block);
             }
@@ -233,7 +239,7 @@ impl Heap {
         let mut state = self.state();
         self.agree_on_block(state.find(address)?)?;
         let resized = state.resize(address, len);
-        self.agree_on_request(Request::of(len)).and(resized)
+        self.agree_on_request(Request::of(len), || ()).and(resized)
     }
 
     /// Frees every block, and closes their pages so that a late access faults and does not read zeros.

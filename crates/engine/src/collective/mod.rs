@@ -1,13 +1,13 @@
 //! Teams, and the operations that all members of one make together.
 //!
 //! Data passes through memory that belongs to the team: a member fills its outbox, all meet at the gate, and
-//! each reads what it needs. No rank touches another's buffers, so these may be any memory, and may be reused as
-//! soon as the call returns.
+//! each reads what it needs. So buffers may be any memory. Long symmetric ones take the shortcut in `direct`.
 //!
 //! Each operation is an `async fn` that suspends only at the gate, which makes it a resumable state machine.
 //! [`Team::run`] drives one to its end.
 #![allow(unsafe_code)]
 
+mod direct;
 mod group;
 mod movement;
 mod reduction;

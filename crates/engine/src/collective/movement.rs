@@ -1,6 +1,6 @@
 //! Collectives that move data without looking at it.
 
-use super::{Call, Team};
+use super::{Call, Team, direct};
 use crate::copy::{self, Flow, Strided};
 use std::ops::Range;
 
@@ -35,9 +35,23 @@ impl Team {
     /// The buffers must be valid for `len` bytes until the end, and be the same or apart. `root` must be a member.
     #[inline(always)]
     pub async unsafe fn broadcast(&self, to: *mut u8, from: *const u8, len: usize, root: usize) {
+        let signature = Call::Broadcast.with([len, root]);
+        if len >= direct::LEAST {
+            self.show(from, len, signature).await;
+            if self.note(root) != 0 {
+                // SAFETY: the caller vouches for the buffers.
+                unsafe {
+                    if self.me() != root {
+                        self.read_shown(to, root, 0, len);
+                    } else if !to.is_null() && to.cast_const() != from {
+                        copy::bytes(to, from, len, Flow::Local);
+                    }
+                }
+                return self.meet(signature).await;
+            }
+        }
         // The root fills one stage while the others empty the other, so even a short message goes in a few chunks.
         let step = (len / 8).next_multiple_of(4096).clamp(16 << 10, self.block.stage);
-        let signature = Call::Broadcast.with([len, root]);
         for chunk in chunks(len, step) {
             let (to_here, from, len) = (to.wrapping_add(chunk.start), from.wrapping_add(chunk.start), chunk.len());
             // SAFETY: the chunk fits a stage, and the caller vouches for the buffers.
@@ -67,6 +81,19 @@ impl Team {
     pub async unsafe fn collect(&self, to: *mut u8, from: *const u8, len_of: impl Fn(usize) -> usize) {
         let longest = (0..self.size()).map(&len_of).max().unwrap_or(0);
         let signature = Call::Collect.with([longest]);
+        if longest >= direct::LEAST && self.show(from, len_of(self.me()).max(1), signature).await {
+            let mut to = to;
+            for member in 0..self.size() {
+                // SAFETY: the caller vouches for the buffers.
+                unsafe {
+                    if member != self.me() || to.cast_const() != from {
+                        self.read_shown(to, member, 0, len_of(member));
+                    }
+                    to = to.add(len_of(member));
+                }
+            }
+            return self.meet(signature).await;
+        }
         for chunk in chunks(longest, self.block.stage) {
             let part_of = |member| len_of(member).min(chunk.end).saturating_sub(chunk.start);
             let from = from.wrapping_add(chunk.start);
@@ -95,6 +122,17 @@ impl Team {
     pub async unsafe fn all_to_all(&self, to: *mut u8, from: *const u8, count: usize, spacing: Spacing) {
         let Spacing { size, to_step, from_step } = spacing;
         let (me, members, signature) = (self.me(), self.size(), Call::AllToAll.with([count * size]));
+        let run = count * size;
+        let is_plain = to_step == size as isize && from_step == to_step && to.cast_const() != from;
+        if run >= direct::LEAST
+            && self.show(if is_plain { from } else { std::ptr::null() }, run * members, signature).await
+        {
+            for peer in (me..members).chain(0..me) {
+                // SAFETY: the caller vouches for the buffers.
+                unsafe { self.read_shown(to.add(peer * run), peer, me * run, run) };
+            }
+            return self.meet(signature).await;
+        }
         // In chunks that are whole cache lines, and the same in bytes whatever the spacing.
         let most = if count * size * members <= self.block.stage {
             count

@@ -4,7 +4,7 @@
 //! member does the work. So the bits of a result never depend on the length, the timing or who looks.
 
 use super::movement::chunks;
-use super::{Call, Team};
+use super::{Call, Team, direct};
 use crate::copy::{self, Flow};
 use crate::reduce::Kernel;
 
@@ -31,8 +31,14 @@ impl Team {
     pub async unsafe fn reduce(&self, to: *mut u8, from: *const u8, count: usize, kernel: Kernel, fold: Fold) {
         let call = if fold == Fold::All { Call::Reduce } else { Call::Scan };
         let signature = call.with([count, kernel.size << 16 | usize::from(kernel.id) << 8 | fold as usize]);
-        let members = self.size();
-        for chunk in chunks(count * kernel.size, self.block.stage) {
+        let (members, len) = (self.size(), count * kernel.size);
+        if len >= 2 * direct::LEAST && fold == Fold::All {
+            // SAFETY: as the caller promises.
+            if unsafe { self.reduce_directly(to, from, len, kernel, signature) }.await {
+                return;
+            }
+        }
+        for chunk in chunks(len, self.block.stage) {
             let (to, from, len) = (to.wrapping_add(chunk.start), from.wrapping_add(chunk.start), chunk.len());
             // SAFETY: the chunk fits a stage, and the caller vouches for the buffers.
             unsafe {
@@ -94,7 +100,13 @@ impl Team {
 
 /// Folds `terms` arrays of `len` bytes into `to`, which may be the same as one of the first two.
 #[inline(always)]
-unsafe fn fold_into(to: *mut u8, terms: usize, term: impl Fn(usize) -> *const u8, len: usize, kernel: Kernel) {
+pub(super) unsafe fn fold_into(
+    to: *mut u8,
+    terms: usize,
+    term: impl Fn(usize) -> *const u8,
+    len: usize,
+    kernel: Kernel,
+) {
     // SAFETY: the caller vouches for the arrays.
     unsafe {
         match terms {

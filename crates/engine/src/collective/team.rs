@@ -3,11 +3,11 @@
 use super::group::Group;
 use super::scratch::{Block, Scratch};
 use crate::job::{self, Interest, Job};
-use crate::sync::{Gate, Round};
+use crate::sync::{Doorbell, Gate, Round};
 use crate::{Error, RANK, Result};
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 
 macro_rules! calls {
@@ -59,11 +59,19 @@ pub struct Team {
     gate: Gate<'static>,
     /// The last meeting. Atomic only so that a program which breaks the rule on threads stays memory-safe.
     round: AtomicU8,
+    /// The signature of the last meeting, and whether this member has to wake the others after it.
+    signature: AtomicU64,
+    must_wake: AtomicBool,
+    /// Those of the other members.
+    bells: Box<[&'static Doorbell]>,
 }
 
 impl Team {
     pub(super) fn new(scratch: &'static Scratch, group: Group, me: usize, block: Block) -> Self {
-        Self { job: scratch.job, scratch, group, me, block, gate: block.gate(me), round: AtomicU8::new(0) }
+        let job = scratch.job;
+        let bells = group.ranks().filter(|&rank| rank != job.rank()).map(|rank| job.bell(rank)).collect();
+        let (round, signature, must_wake) = Default::default();
+        Self { job, scratch, group, me, block, gate: block.gate(me), round, signature, must_wake, bells }
     }
 
     /// A team of all ranks, in the zeroed block at `start`. It must never be dropped.
@@ -94,29 +102,38 @@ impl Team {
     #[inline(always)]
     pub fn run<T>(&self, operation: impl Future<Output = T>) -> Result<T> {
         let mut operation = pin!(operation);
-        self.job.wait_for(
-            #[inline(always)]
-            || match operation.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(result) => Some(result),
-                Poll::Pending => None,
-            },
-            || self.dissenter().or_else(|| self.job.deserter(self.group.ranks())),
-        )
+        loop {
+            match operation.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(result) => return Ok(result),
+                Poll::Pending => self.wait()?,
+            }
+        }
     }
 
     /// Waits for all members. What each wrote before is then visible to all.
-    #[inline]
+    #[inline(always)]
     pub fn barrier(&self, call: Call) -> Result<()> {
-        self.run(self.meet(call.with([])))
+        self.arrive(call.with([]));
+        self.wait()
     }
 
     /// Meets once, and returns a function that gives each member's `word` until this member meets again.
     #[inline]
     pub fn exchange(&self, call: Call, word: u64) -> Result<impl Fn(usize) -> u64> {
-        let round = self.round().next();
-        self.gate.note(self.me, round).store(word, Relaxed);
-        self.barrier(call)?;
-        Ok(move |member| self.gate.note(member, round).load(Relaxed))
+        self.post(word);
+        self.barrier(call).map(|()| |member| self.note(member))
+    }
+
+    /// Sets the word that this member brings to the next meeting, in place of a short outbox.
+    #[inline(always)]
+    pub(super) fn post(&self, word: u64) {
+        self.gate.note(self.me, self.round().next()).store(word, Relaxed);
+    }
+
+    /// The word that `member` brought to the last meeting.
+    #[inline(always)]
+    pub(super) fn note(&self, member: usize) -> u64 {
+        self.gate.note(member, self.round()).load(Relaxed)
     }
 
     #[inline(always)]
@@ -145,32 +162,58 @@ impl Team {
         self.place(member, self.round(), len)
     }
 
-    /// Arrives at once, and is ready when all members have.
     #[inline(always)]
-    pub(super) fn meet(&self, signature: u64) -> impl Future<Output = ()> {
+    fn arrive(&self, signature: u64) {
         let round = self.round().next();
-        self.round.store(round.0, Relaxed);
         let must_wake = self.gate.arrive(round, signature);
-        poll_fn(
-            #[inline(always)]
-            move |_| {
-                if !self.gate.is_open(round, signature) {
-                    return Poll::Pending;
-                }
-                if must_wake {
-                    self.group.ranks().for_each(|rank| self.job.bell(rank).ring(Interest::Protocol));
-                }
-                Poll::Ready(())
-            },
-        )
+        self.round.store(round.0, Relaxed);
+        self.signature.store(signature, Relaxed);
+        self.must_wake.store(must_wake, Relaxed);
     }
 
-    /// Meets, and makes sure that every member came for `call`. In a large team, an ordinary meeting leaves some
-    /// members to run on for a moment while another reports the mismatch.
+    /// Waits until all members have arrived.
+    #[inline(always)]
+    fn wait(&self) -> Result<()> {
+        let (round, signature) = (self.round(), self.signature.load(Relaxed));
+        self.job.wait_for(
+            #[inline(always)]
+            || self.gate.is_open(round, signature).then_some(()),
+            || self.dissenter().or_else(|| self.job.deserter(self.group.ranks())),
+        )?;
+        if self.must_wake.load(Relaxed) {
+            self.bells.iter().for_each(|bell| bell.ring(Interest::Protocol));
+        }
+        Ok(())
+    }
+
+    /// Arrives at once. Awaiting the result suspends the operation, which [`Team::run`] resumes when all members have.
+    #[inline(always)]
+    pub(super) fn meet(&self, signature: u64) -> impl Future<Output = ()> {
+        self.arrive(signature);
+        let mut has_waited = false;
+        poll_fn(move |_| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending })
+    }
+
+    /// Like [`Team::exchange`], and makes sure that every member came for `call`. In a large team, an ordinary meeting
+    /// leaves some members to run on for a moment while another reports the mismatch.
     #[inline]
     pub fn strict_exchange(&self, call: Call, word: u64) -> Result<impl Fn(usize) -> u64> {
-        let words = self.exchange(call, word)?;
-        if self.gate.is_tree() { self.dissenter().map_or(Ok(words), Err) } else { Ok(words) }
+        self.strict_exchange_during(call, word, || ())
+    }
+
+    /// The same, with `work` done while word of this member's arrival travels.
+    #[inline(always)]
+    pub(crate) fn strict_exchange_during(
+        &self,
+        call: Call,
+        word: u64,
+        work: impl FnOnce(),
+    ) -> Result<impl Fn(usize) -> u64> {
+        self.post(word);
+        self.arrive(call.with([]));
+        work();
+        self.wait()?;
+        self.gate.is_tree().then(|| self.dissenter()).flatten().map_or(Ok(|member| self.note(member)), Err)
     }
 
     /// The error for the last meeting, if a member came to it for something else.

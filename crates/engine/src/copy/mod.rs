@@ -18,10 +18,13 @@ use portable as arch;
 #[cfg(target_arch = "x86_64")]
 use x86 as arch;
 
+pub(crate) use arch::prefetch;
 pub use arch::{load, store};
 pub use strided::{Strided, strided};
 
-const LINE: usize = 64;
+use std::ops::Range;
+
+pub(crate) const LINE: usize = 64;
 
 /// Which end of a copy another rank uses. The fastest instructions differ.
 #[derive(Clone, Copy)]
@@ -49,6 +52,27 @@ pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
             arch::bytes(to, from, len, flow);
         }
     }
+}
+
+/// Like [`bytes`], for a part of a copy of `whole` bytes, which is what decides the method.
+#[inline(always)]
+pub(crate) unsafe fn part(to: *mut u8, from: *const u8, len: usize, flow: Flow, whole: usize) {
+    // SAFETY: as the caller promises.
+    unsafe { arch::part(to, from, len, flow, whole) }
+}
+
+/// Part `index` of a copy of `len` bytes to the address `to`, in parts of `step`. That is whole lines, or the whole
+/// copy. The cuts fall between lines of the destination, and so never tear a value.
+#[inline(always)]
+pub(crate) fn nth_part(to: usize, len: usize, step: usize, index: usize) -> Range<usize> {
+    let cut = |index: usize| if index * step >= len { len } else { (index * step).saturating_sub(to % LINE) };
+    cut(index)..cut(index + 1)
+}
+
+/// Every [`nth_part`].
+#[inline(always)]
+pub(crate) fn parts(to: usize, len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..).take_while(move |index| index * step < len).map(move |index| nth_part(to, len, step, index))
 }
 
 /// Moves one `T` between addresses of any alignment.
@@ -83,6 +107,12 @@ mod tests {
             // SAFETY: likewise.
             check(to, from, len, |to, from, len| unsafe { portable::bytes(to, from, len, Flow::Out) });
         }
+    }
+
+    #[test]
+    fn a_copy_too_large_for_the_caches_arrives_whole() {
+        // SAFETY: `check` passes ranges inside its vectors.
+        check(5, 9, (9 << 20) + 3, |to, from, len| unsafe { bytes(to, from, len, Flow::In) });
     }
 
     #[test]

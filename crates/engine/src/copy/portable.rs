@@ -26,6 +26,17 @@ pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, _: Flow) {
     }
 }
 
+/// See [`super::part`].
+#[cfg(not(target_arch = "x86_64"))]
+pub unsafe fn part(to: *mut u8, from: *const u8, len: usize, flow: Flow, _: usize) {
+    // SAFETY: as the caller promises.
+    unsafe { bytes(to, from, len, flow) }
+}
+
+/// Would start to bring a line into the cache.
+#[cfg(not(target_arch = "x86_64"))]
+pub fn prefetch(_: usize) {}
+
 /// Reads a value that others may be writing.
 ///
 /// # Safety

@@ -10,17 +10,17 @@ use std::time::Instant;
 
 /// Shorter copies are over before the other methods have started.
 const SMALLEST: usize = 1 << 10;
-/// Longer copies would only flush the caches.
-const LARGEST: usize = 8 << 20;
-const CLASSES: usize = (LARGEST / SMALLEST).ilog2() as usize;
+/// Copies from this length on are alike, in that the caches cannot hold them.
+pub const UNCACHED: usize = 8 << 20;
+const CLASSES: usize = (UNCACHED / SMALLEST).ilog2() as usize + 1;
 
 const METHODS: [Method; 3] = [Method::String, Method::Vector, Method::Streaming];
 /// Copies per method in a trial. The first pays for the state in which the method before left the caches.
 const TRIES: u32 = 3;
 const TRIAL: u32 = TRIES * METHODS.len() as u32;
-/// Copies before the first trial, and at most between two. The gap doubles while the winner stays the same.
+/// Copies before the first trial, and at most between two. The gap grows with each trial.
 const SHORTEST_GAP: u32 = 32;
-const LONGEST_GAP: u32 = 2048;
+const LONGEST_GAP: u32 = 4096;
 
 /// What is known about copies of one flow and one power of two in size.
 #[derive(Clone, Copy)]
@@ -44,19 +44,15 @@ impl Class {
         METHODS[((TRIAL - self.countdown) / TRIES) as usize]
     }
 
-    fn record(mut self, time_per_byte: f32) -> Self {
+    fn record(mut self, time_per_byte: f32, is_cacheable: bool) -> Self {
         let method = self.on_trial();
         // What is streamed has to come back from memory, at a cost to the reader that the clock here misses.
-        let cost = time_per_byte * if method == Method::Streaming { 1.5 } else { 1.0 };
+        let cost = time_per_byte * if method == Method::Streaming && is_cacheable { 1.5 } else { 1.0 };
         if !(TRIAL - self.countdown).is_multiple_of(TRIES) && cost < self.leader.1 {
             self.leader = (method, cost);
         }
         self.countdown -= 1;
-        match self.countdown {
-            0 if self.leader.0 == self.best => Self::resting(self.best, LONGEST_GAP.min(2 * self.gap)),
-            0 => Self::resting(self.leader.0, SHORTEST_GAP.max(self.gap / 4)),
-            _ => self,
-        }
+        if self.countdown == 0 { Self::resting(self.leader.0, LONGEST_GAP.min(4 * self.gap)) } else { self }
     }
 }
 
@@ -64,16 +60,14 @@ thread_local! {
     static KNOWN: [[Cell<Class>; CLASSES]; 3] = const { [const { [const { Cell::new(Class::NEW) }; CLASSES] }; 3] };
 }
 
-/// Calls `copy` once, with the method to use for `len` bytes.
+/// Calls `copy` once, with the method to use for `len` bytes of a copy of `whole`.
 #[inline(always)]
-pub fn with_best(len: usize, flow: Flow, copy: impl Fn(Method)) {
-    if len < SMALLEST {
+pub fn with_best(len: usize, whole: usize, flow: Flow, copy: impl Fn(Method)) {
+    if whole < SMALLEST {
         return copy(Method::Vector);
-    } else if len >= LARGEST {
-        return copy(Method::Streaming);
     }
     KNOWN.with(|known| {
-        let cell = &known[flow as usize][(len / SMALLEST).ilog2() as usize];
+        let cell = &known[flow as usize][(whole.min(UNCACHED) / SMALLEST).ilog2() as usize];
         let class = cell.get();
         if class.countdown > TRIAL {
             cell.set(Class { countdown: class.countdown - 1, ..class });
@@ -85,7 +79,7 @@ pub fn with_best(len: usize, flow: Flow, copy: impl Fn(Method)) {
         let start = Instant::now();
         copy(class.on_trial());
         drain();
-        cell.set(class.record(start.elapsed().as_nanos() as f32 / len as f32));
+        cell.set(class.record(start.elapsed().as_nanos() as f32 / len as f32, whole < UNCACHED));
     });
 }
 
@@ -96,11 +90,14 @@ mod tests {
     fn after_trial(mut class: Class, [string, vector, streaming]: [f32; 3]) -> Class {
         class.countdown = TRIAL;
         for _ in 0..TRIAL {
-            class = class.record(match class.on_trial() {
-                Method::String => string,
-                Method::Vector => vector,
-                Method::Streaming => streaming,
-            });
+            class = class.record(
+                match class.on_trial() {
+                    Method::String => string,
+                    Method::Vector => vector,
+                    Method::Streaming => streaming,
+                },
+                true,
+            );
         }
         class
     }
@@ -112,9 +109,9 @@ mod tests {
     }
 
     #[test]
-    fn trials_grow_rare_while_nothing_changes() {
+    fn trials_grow_rare_but_still_notice_a_change() {
         let settled = (0..20).fold(Class::NEW, |class, _| after_trial(class, [1.0, 2.0, 3.0]));
-        assert_eq!(settled.gap, LONGEST_GAP);
-        assert!(after_trial(settled, [3.0, 1.0, 3.0]).gap < LONGEST_GAP);
+        assert_eq!((settled.best, settled.gap), (Method::String, LONGEST_GAP));
+        assert_eq!(after_trial(settled, [3.0, 1.0, 3.0]).best, Method::Vector);
     }
 }

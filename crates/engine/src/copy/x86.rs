@@ -116,16 +116,33 @@ pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
 
 #[inline(never)]
 unsafe fn long(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
+    // In parts, a copy that takes milliseconds can find the best method while it runs.
+    let step = if len < tuner::UNCACHED { len } else { 256 << 10 };
+    // SAFETY: the parts make up the ranges for which the caller vouches.
+    super::parts(to.addr(), len, step)
+        .for_each(|at| unsafe { part(to.add(at.start), from.add(at.start), at.len(), flow, len) });
+}
+
+/// See [`super::part`].
+#[inline(never)]
+pub unsafe fn part(to: *mut u8, from: *const u8, len: usize, flow: Flow, whole: usize) {
+    if len < 2 * LINE {
+        // SAFETY: as the caller promises.
+        return unsafe { short(to, from, len) };
+    }
     let head = to.addr().wrapping_neg() % LINE;
     let body = (len - head) / LINE * LINE;
     // SAFETY: head, body and tail make up the ranges for which the caller vouches.
     unsafe {
         short(to, from, head);
         let (to, from) = (to.add(head), from.add(head));
-        tuner::with_best(body, flow, |method| lines(method, to, from, body));
+        tuner::with_best(body, whole, flow, |method| lines(method, to, from, body));
         short(to.add(body), from.add(body), len - head - body);
     }
 }
+
+/// How far ahead a vector loop asks for the lines that it will write. Without that, it waits for a few at a time.
+const AHEAD: usize = 1 << 10;
 
 /// A loop over cache lines, whose body moves the line at `[rsi + rcx]` to `[rdi + rcx]`.
 macro_rules! line_loop {
@@ -134,6 +151,21 @@ macro_rules! line_loop {
              in("rdi") $to.add($len), in("rsi") $from.add($len), in("rcx") $len.wrapping_neg(),
              clobber_abi("C"), options(nostack))
     };
+    // It stops asking short of the end, where the lines may be in use by another core.
+    (prefetching $to:ident, $from:ident, $len:ident, $($body:literal)+; $($after:literal)*) => {
+        asm!("cmp rcx, -4 * {ahead}", "jge 2f",
+             ".p2align 5", "3:", "prefetchw [rdi + rcx + {ahead}]", $($body,)+ "add rcx, 64", "cmp rcx, -{ahead}", "jl 3b",
+             ".p2align 5", "2:", $($body,)+ "add rcx, 64", "jnz 2b", $($after,)* ahead = const AHEAD,
+             in("rdi") $to.add($len), in("rsi") $from.add($len), in("rcx") $len.wrapping_neg(),
+             clobber_abi("C"), options(nostack))
+    };
+}
+
+/// Starts to bring a line into this core's larger cache.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    // SAFETY: it is only a hint, and never faults.
+    unsafe { asm!("prefetcht1 [{}]", in(reg) address, options(nostack, preserves_flags, readonly)) };
 }
 
 /// The widest vectors that the CPU has.
@@ -171,11 +203,11 @@ unsafe fn lines_at(width: Width, method: Method, to: *mut u8, from: *const u8, l
         match (method, width) {
             (Method::String, _) => asm!("rep movsq", inout("rdi") to => _, inout("rsi") from => _,
                                         inout("rcx") len / 8 => _, options(nostack, preserves_flags)),
-            (Method::Vector, Width::Avx512) => line_loop!(to, from, len,
+            (Method::Vector, Width::Avx512) => line_loop!(prefetching to, from, len,
                 "vmovdqu64 zmm16, [rsi + rcx]" "vmovdqa64 [rdi + rcx], zmm16";),
             (Method::Streaming, Width::Avx512) => line_loop!(to, from, len,
                 "vmovdqu64 zmm16, [rsi + rcx]" "vmovntdq [rdi + rcx], zmm16"; "sfence"),
-            (Method::Vector, Width::Avx) => line_loop!(to, from, len,
+            (Method::Vector, Width::Avx) => line_loop!(prefetching to, from, len,
                 "vmovups ymm0, [rsi + rcx]" "vmovups ymm1, [rsi + rcx + 32]"
                 "vmovaps [rdi + rcx], ymm0" "vmovaps [rdi + rcx + 32], ymm1"; "vzeroupper"),
             (Method::Streaming, Width::Avx) => line_loop!(to, from, len,
@@ -198,7 +230,7 @@ mod tests {
     fn every_kernel_that_this_cpu_has_copies_lines() {
         for width in [Width::Sse2, Width::Avx, Width::Avx512].into_iter().filter(|&narrower| narrower <= width()) {
             for method in [Method::Vector, Method::String, Method::Streaming] {
-                crate::copy::tests::check(0, 3, 6 * LINE, |to, from, len| {
+                crate::copy::tests::check(0, 3, 100 * LINE, |to, from, len| {
                     let head = to.addr().wrapping_neg() % LINE;
                     // SAFETY: the three parts make up the range that `check` passes, and the middle one is aligned.
                     unsafe {

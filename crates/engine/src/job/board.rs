@@ -7,7 +7,7 @@
 use crate::error::Context;
 use crate::os::mapping::{HUGE_PAGE, Mapping};
 use crate::os::{cpus, limits};
-use crate::sync::Doorbell;
+use crate::sync::{Doorbell, Errand};
 use crate::{RANK, Result};
 use crossbeam_utils::CachePadded;
 use rustix::fs::{self, FallocateFlags, MemfdFlags, SealFlags};
@@ -45,9 +45,19 @@ pub struct Header {
 pub struct Slot {
     /// Read by every rank that writes to this one, and written only around a sleep.
     pub bell: CachePadded<Doorbell>,
+    /// Written by ranks that send much to this one, and read while it waits.
+    pub inbound: CachePadded<Inbound>,
     state: AtomicU32,
     /// What the rank tells the others at start-up, by [`super::Key`].
     pub card: [AtomicUsize; 8],
+}
+
+/// How a rank that is waiting can speed up a transfer that it is the other end of.
+#[repr(C)]
+pub struct Inbound {
+    pub errand: Errand,
+    /// How far the latest put has got. It changes as that goes on.
+    pub landed: AtomicU64,
 }
 
 /// Where a rank is in its life.

@@ -11,10 +11,10 @@ pub use crate::sync::Interest;
 pub use board::MAX_RANKS;
 pub use invitation::{is_forked, launched_size};
 pub use launch::{Launch, Outcome};
-pub use waiter::Waiter;
 
-pub(crate) use board::{Board, State};
+pub(crate) use board::{Board, Inbound, State};
 pub(crate) use invitation::Invitation;
+pub(crate) use waiter::{Attention, Waiter};
 
 use crate::os::process;
 use crate::sync::Doorbell;
@@ -33,6 +33,8 @@ pub struct Job {
     crowded: bool,
     pub(crate) board: Board,
     fences: AtomicUsize,
+    /// What a wait calls when this rank's [`Inbound`] has news. It returns whether it did any work.
+    pub(crate) attend: OnceLock<fn(&Job, &mut Attention) -> bool>,
 }
 
 static JOB: OnceLock<Job> = OnceLock::new();
@@ -68,7 +70,14 @@ impl Job {
         invitation::note_joiner();
         let ranks = board.slots().len();
         let crowded = ranks > board.header().cpus.load(Relaxed);
-        Ok(JOB.get_or_init(|| Self { rank, ranks, crowded, board, fences: AtomicUsize::new(0) }))
+        Ok(JOB.get_or_init(|| Self {
+            rank,
+            ranks,
+            crowded,
+            board,
+            fences: AtomicUsize::new(0),
+            attend: OnceLock::new(),
+        }))
     }
 
     /// The job, from when this process joins it until the process ends.
@@ -99,6 +108,11 @@ impl Job {
         &self.board.slots()[rank].bell
     }
 
+    #[inline]
+    pub(crate) fn inbound(&self, rank: usize) -> &Inbound {
+        &self.board.slots()[rank].inbound
+    }
+
     /// Publishes a value, for others to [`Job::get`] after the next [`Job::fence`].
     pub(crate) fn put(&self, key: Key, value: usize) {
         self.board.slots()[self.rank].card[key as usize].store(value, Relaxed);
@@ -125,8 +139,12 @@ impl Job {
         mut poll: impl FnMut() -> Option<T>,
         obstacle: impl Fn() -> Option<Error>,
     ) -> Result<T> {
+        if let Some(result) = self.spin(&mut poll) {
+            return Ok(result);
+        }
         let mut waiter = Waiter::new(self, Interest::Protocol);
         loop {
+            waiter.idle();
             // Looked up before the poll, because a rank may take its step and exit at once.
             let obstacle = if waiter.is_drowsy() { obstacle() } else { None };
             if let Some(result) = poll() {
@@ -134,7 +152,6 @@ impl Job {
             } else if let Some(error) = obstacle {
                 return Err(error);
             }
-            waiter.idle();
         }
     }
 

@@ -1,11 +1,14 @@
-//! The one way to wait: spin, then yield, then sleep on the rank's doorbell.
+//! The one way to wait: spin, then yield, then sleep on the rank's doorbell. Meanwhile, help other ranks.
 
-use super::Job;
+use super::{Inbound, Job};
 use crate::os::process;
 use crate::sync::Interest;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
+/// Polls before a wait sets anything up: about as long as a cache line takes to get to another core and back.
+const FIRST_SPINS: u32 = 16;
 /// Polls between two yields: a few microseconds. The yields let a peer run that happens to share the CPU.
 const SPINS: u32 = 200;
 /// How long a rank with a CPU of its own stays awake. Waking takes tens of microseconds, so it adds about 1%.
@@ -31,19 +34,35 @@ enum Stage {
     Drowsy { armed: u32, timeout: Duration },
 }
 
+/// What one wait has seen of [`Inbound::landed`].
+pub struct Attention {
+    pub landed: u64,
+    /// Bytes fetched because of it.
+    pub fetched: usize,
+}
+
+impl Attention {
+    /// The value of `fetched` with which a wait stops looking.
+    pub const SPENT: usize = usize::MAX;
+}
+
 /// Passes the time between two looks at a condition.
 pub struct Waiter<'job> {
     job: &'job Job,
     interest: Interest,
     spins: u32,
     stage: Stage,
+    inbound: &'job Inbound,
+    attention: Attention,
 }
 
 impl<'job> Waiter<'job> {
     /// For one wait.
     #[inline(always)]
     pub fn new(job: &'job Job, interest: Interest) -> Self {
-        Self { job, interest, spins: job.spins(), stage: Stage::Fresh }
+        let inbound = job.inbound(job.rank);
+        let attention = Attention { landed: inbound.landed.load(Relaxed), fetched: 0 };
+        Self { job, interest, spins: job.spins(), stage: Stage::Fresh, inbound, attention }
     }
 
     /// Whether the next call to [`Waiter::idle`] sleeps.
@@ -55,7 +74,12 @@ impl<'job> Waiter<'job> {
     /// Call each time that the condition is found false.
     #[inline(always)]
     pub fn idle(&mut self) {
-        if self.spins > 0 {
+        let Attention { landed, fetched } = self.attention;
+        let has_news = fetched != Attention::SPENT
+            && (self.inbound.errand.needs_help() || self.inbound.landed.load(Relaxed) != landed);
+        if has_news && self.attend() {
+            (self.stage, self.spins) = (Stage::Fresh, self.job.spins());
+        } else if self.spins > 0 {
             self.spins -= 1;
             hint::spin_loop();
         } else {
@@ -64,7 +88,17 @@ impl<'job> Waiter<'job> {
     }
 
     #[inline(never)]
+    fn attend(&mut self) -> bool {
+        self.job.attend.get().is_some_and(|attend| attend(self.job, &mut self.attention))
+    }
+
+    #[inline(never)]
     fn rest(&mut self) {
+        // A wait that has stopped looking at every poll still looks this often.
+        if self.inbound.errand.needs_help() && self.attend() {
+            self.stage = Stage::Fresh;
+            return;
+        }
         self.job.leave_if_ending();
         let (job, bell) = (self.job, self.job.bell(self.job.rank));
         self.stage = match self.stage {
@@ -105,13 +139,36 @@ impl Job {
 
     /// Waits until `poll`, which watches this rank's symmetric memory, gives something.
     #[inline(always)]
-    pub fn watch<T>(&self, mut poll: impl FnMut() -> Option<T>) -> T {
-        let mut waiter = Waiter::new(self, Interest::Memory);
+    pub fn watch<T>(&self, poll: impl FnMut() -> Option<T>) -> T {
+        self.wait(Interest::Memory, poll)
+    }
+
+    /// Waits until `poll` gives something.
+    #[inline(always)]
+    pub(crate) fn wait<T>(&self, interest: Interest, mut poll: impl FnMut() -> Option<T>) -> T {
+        if let Some(result) = self.spin(&mut poll) {
+            return result;
+        }
+        let mut waiter = Waiter::new(self, interest);
         loop {
+            waiter.idle();
             if let Some(result) = poll() {
                 return result;
             }
-            waiter.idle();
+        }
+    }
+
+    /// The start of a wait, which between busy ranks is usually all of it.
+    #[inline(always)]
+    pub(super) fn spin<T>(&self, poll: &mut impl FnMut() -> Option<T>) -> Option<T> {
+        let mut spins = if self.crowded { 0 } else { FIRST_SPINS };
+        loop {
+            let result = poll();
+            if result.is_some() || spins == 0 {
+                return result;
+            }
+            spins -= 1;
+            hint::spin_loop();
         }
     }
 

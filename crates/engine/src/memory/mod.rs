@@ -2,6 +2,7 @@
 //! same address on another.
 
 mod layout;
+mod place;
 mod routes;
 mod statics;
 
@@ -10,6 +11,7 @@ pub use routes::{Mapped, locate, locate_value};
 pub use statics::share_statics;
 
 pub(crate) use layout::Needs;
+pub(crate) use place::Place;
 pub(crate) use routes::{is_reachable, set_extent, set_reachable};
 
 /// The kinds of symmetric segment, in the order in which an address is looked up.
@@ -21,4 +23,8 @@ pub enum Kind {
     Statics,
     /// The heap for blocks that are mainly the target of atomics and signals.
     Signals,
+}
+
+impl Kind {
+    const ALL: [Self; 3] = [Self::Heap, Self::Statics, Self::Signals];
 }

@@ -117,6 +117,18 @@ fn find<const IS_NUMBER: bool>(address: usize, len: usize, rank: usize) -> Optio
     Some(Mapped { address: address.wrapping_add(shifts[rank].load(Relaxed)) as *mut u8, bell })
 }
 
+/// Where this rank's segment starts.
+#[inline]
+pub(super) fn start(kind: Kind) -> usize {
+    ROUTES.spans[kind as usize].start.load(Relaxed)
+}
+
+/// The offset of our `address` in a segment, if `len` bytes from there are in it.
+#[inline]
+pub(super) fn offset_in(kind: Kind, address: usize, len: usize) -> Option<usize> {
+    is_in::<false>(kind, address, len).then(|| address.wrapping_sub(start(kind)))
+}
+
 /// Records where `rank`'s segments start in this process, given where our own do.
 pub(super) fn add_peer(rank: usize, bell: &'static Doorbell, starts: [usize; 3], own_starts: [usize; 3]) {
     for (shifts, (start, own)) in ROUTES.shifts.iter().zip(starts.into_iter().zip(own_starts)) {

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod atomic;
+mod bulk;
 mod lock;
 pub mod routed;
 mod served;

@@ -7,7 +7,7 @@ use super::atomic::{Atomic, apply};
 use crate::Result;
 use crate::copy::{self, Flow, Strided};
 use crate::error::Context;
-use crate::job::{Interest, Job, Waiter};
+use crate::job::{Interest, Job};
 use crate::memory::Segment;
 use crate::os::{futex, process};
 use std::cell::UnsafeCell;
@@ -113,11 +113,8 @@ impl Served {
         fill(mailbox.data.get().cast());
         mailbox.step.store(ASKED, Release); // Release: ASKING
         futex::wake_all(&mailbox.step);
-        let mut waiter = Waiter::new(job, Interest::Protocol);
         // Acquire: ANSWERING
-        while mailbox.step.load(Acquire) != ANSWERED {
-            waiter.idle();
-        }
+        job.wait(Interest::Protocol, || (mailbox.step.load(Acquire) == ANSWERED).then_some(()));
         let result = take(mailbox.data.get().cast());
         mailbox.step.store(FREE, Release);
         result

@@ -13,6 +13,7 @@ static MEMORY: OnceLock<(&'static Job, &'static Memory)> = OnceLock::new();
 /// Makes `memory` the process's symmetric memory.
 pub fn install(job: &'static Job, memory: &'static Memory) -> Result<()> {
     MEMORY.get_or_init(|| (job, memory));
+    job.attend.get_or_init(|| super::bulk::attend);
     memory.mailboxes.map_or(Ok(()), |mailboxes| served::start(job, mailboxes, memory.statics.clone()))
 }
 

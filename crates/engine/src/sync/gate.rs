@@ -47,6 +47,9 @@ pub struct Gate<'a> {
     me: usize,
     /// A pair shares one cache line, so that the line which brings one stamp takes the other back.
     spacing: usize,
+    own: &'a Seat,
+    /// That of the member after this one.
+    next: &'a Seat,
 }
 
 impl<'a> Gate<'a> {
@@ -58,7 +61,8 @@ impl<'a> Gate<'a> {
 
     pub fn new(seats: &'a [Seat], size: usize, me: usize) -> Self {
         assert!(me < size && seats.len() >= Self::seats(size));
-        Self { seats, size, me, spacing: if size <= 2 { 1 } else { APART } }
+        let spacing = if size <= 2 { 1 } else { APART };
+        Self { seats, size, me, spacing, own: &seats[me * spacing], next: &seats[(me + 1) % size * spacing] }
     }
 
     #[inline(always)]
@@ -82,11 +86,12 @@ impl<'a> Gate<'a> {
     #[inline(always)]
     pub fn arrive(&self, round: Round, signature: u64) -> bool {
         // Release: ARRIVAL
-        self.post_of(self.me, round).stamp.store(stamp(round, signature), Ordering::Release);
+        self.own.0[round.side()].stamp.store(stamp(round, signature), Ordering::Release);
         !self.is_tree() || self.climb(round)
     }
 
     /// The last to reach a node goes on to its parent, so nobody waits to be scheduled just to pass word on.
+    #[inline(never)]
     fn climb(&self, round: Round) -> bool {
         let (mut level, mut width, mut place) = (1, self.size, self.me);
         while width > 1 {
@@ -119,12 +124,17 @@ impl<'a> Gate<'a> {
     /// tree not for every one.
     #[inline(always)]
     pub fn is_open(&self, round: Round, signature: u64) -> bool {
-        let agrees = |member| self.stamp(member, round) == stamp(round, signature);
-        if self.is_tree() {
+        let expected = stamp(round, signature);
+        // Acquire: ARRIVAL
+        let next_agrees = || self.next.0[round.side()].stamp.load(Ordering::Acquire) == expected;
+        if self.size <= 2 {
+            next_agrees()
+        } else if self.is_tree() {
             // Acquire: ARRIVAL
-            self.counter(0).load(Ordering::Acquire) == u64::from(round.0) && agrees((self.me + 1) % self.size)
+            self.counter(0).load(Ordering::Acquire) == u64::from(round.0) && next_agrees()
         } else {
-            (0..self.size).all(|member| member == self.me || agrees(member))
+            // With no early exit, the lines are all fetched at once.
+            (0..self.size).fold(true, |open, member| open & (self.stamp(member, round) == expected))
         }
     }
 

@@ -2,10 +2,12 @@
 //! `job::Waiter` does that. `tests/loom.rs` compiles these files over loom's atomics.
 
 mod doorbell;
+mod errand;
 mod gate;
 mod ticket;
 
 pub use doorbell::{Doorbell, Interest};
+pub use errand::Errand;
 pub use gate::{Gate, Round, Seat};
 pub use ticket::Ticket;
 

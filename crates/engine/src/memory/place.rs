@@ -1,0 +1,28 @@
+//! Names for symmetric addresses that mean the same on every rank.
+
+use super::{Kind, Mapped, routes};
+
+/// A segment, and an offset in it. Never zero.
+#[derive(Clone, Copy)]
+pub struct Place(pub u64);
+
+impl Place {
+    /// The most that a place takes of its word.
+    pub const BITS: u32 = 48;
+    const OFFSET_BITS: u32 = Self::BITS - 2;
+
+    /// That of this rank's `len` bytes at `address`, if the other ranks have them mapped. `len` must not be zero.
+    #[inline]
+    pub fn of(address: usize, len: usize) -> Option<Self> {
+        let (kind, offset) =
+            Kind::ALL.into_iter().find_map(|kind| Some((kind, routes::offset_in(kind, address, len)?)))?;
+        (offset >> Self::OFFSET_BITS == 0).then_some(Self((kind as u64 + 1) << Self::OFFSET_BITS | offset as u64))
+    }
+
+    /// Where this process finds `len` bytes of it on `rank`. A place that another rank made up is not found.
+    #[inline]
+    pub fn on(self, rank: usize, len: usize) -> Option<Mapped> {
+        let kind = *Kind::ALL.get(((self.0 >> Self::OFFSET_BITS) as usize).checked_sub(1)?)?;
+        routes::locate(routes::start(kind) + (self.0 % (1 << Self::OFFSET_BITS)) as usize, len, rank)
+    }
+}
