@@ -132,8 +132,17 @@ impl State {
         Ok(arena.start + offset)
     }
 
-    fn give_back(&mut self, (arena, offset, len): (usize, usize, usize)) {
+    fn give_back(&mut self, block: (usize, usize, usize)) {
+        self.unlist(block);
+        self.vacate(block);
+    }
+
+    /// The half of freeing that other ranks cannot notice.
+    fn unlist(&mut self, (arena, offset, _): (usize, usize, usize)) {
         self.arenas[arena].ranges.give_back(offset);
+    }
+
+    fn vacate(&mut self, (arena, offset, len): (usize, usize, usize)) {
         self.arenas[arena].vacate(offset..offset + len);
         self.used -= len;
     }
@@ -187,8 +196,8 @@ impl Heap {
         })
     }
 
-    fn agree_on_block(&self, (arena, offset, _): (usize, usize, usize)) -> Result<()> {
-        self.agree(Call::Free, (offset | arena) as u64, || (), |_| "names a different block".into())
+    fn agree_on_block(&self, (arena, offset, _): (usize, usize, usize), work: impl FnOnce()) -> Result<()> {
+        self.agree(Call::Free, (offset | arena) as u64, work, |_| "names a different block".into())
     }
 
     /// Returns a block's address once every rank has the block ready.
@@ -210,15 +219,15 @@ impl Heap {
         address
     }
 
-    /// Frees a block once every rank has stopped using it.
+    /// Frees a block once every rank has stopped using it. After an error the job must end.
     ///
     /// # Safety
     /// Nothing may use the block afterwards.
     pub unsafe fn free(&self, address: usize) -> Result<()> {
         let mut state = self.state();
         let block = state.find(address)?;
-        self.agree_on_block(block)?;
-        state.give_back(block);
+        self.agree_on_block(block, || state.unlist(block))?;
+        state.vacate(block);
         Ok(())
     }
 
@@ -237,7 +246,7 @@ impl Heap {
     /// After success nothing may use the old address.
     pub unsafe fn resize(&self, address: usize, len: usize) -> Result<usize> {
         let mut state = self.state();
-        self.agree_on_block(state.find(address)?)?;
+        self.agree_on_block(state.find(address)?, || ())?;
         let resized = state.resize(address, len);
         self.agree_on_request(Request::of(len), || ()).and(resized)
     }

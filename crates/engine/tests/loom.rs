@@ -4,12 +4,15 @@
 
 #[path = "../src/sync/doorbell.rs"]
 mod doorbell;
+#[path = "../src/sync/errand.rs"]
+mod errand;
 #[path = "../src/sync/gate.rs"]
 mod gate;
 #[path = "../src/sync/ticket.rs"]
 mod ticket;
 
 use doorbell::{Doorbell, Interest};
+use errand::Errand;
 use gate::{Gate, Round, Seat};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{self, AtomicBool, AtomicU64, Ordering::*};
@@ -90,11 +93,10 @@ fn team(size: usize) -> Team {
 
 impl Team {
     fn arrive(&self, me: usize, round: Round) -> Gate<'_> {
-        let gate = Gate::new(&self.seats, self.stages.len(), me);
+        let gate = Gate::new(&self.seats, self.stages.len(), me, true);
         // SAFETY: loom checks that there is no race.
         self.stages[me][round.side()].with_mut(|stage| unsafe { *stage = round.0 });
-        gate.note(me, round).store(round.0.into(), Relaxed);
-        gate.arrive(round, 5);
+        gate.arrive(round, 5, round.0.into());
         gate
     }
 
@@ -146,8 +148,8 @@ fn members_in_different_calls_find_each_other_out() {
         2,
         || team(2),
         |team, me| {
-            let (gate, signature) = (Gate::new(&team.seats, 2, me), me as u64);
-            gate.arrive(Round(1), signature);
+            let (gate, signature) = (Gate::new(&team.seats, 2, me, false), me as u64);
+            gate.arrive(Round(1), signature, 0);
             spin_until(|| gate.dissenter(Round(1)) == Some((1 - me, [signature, 1 - signature])));
             assert!(!gate.is_open(Round(1), signature));
         },
@@ -193,4 +195,26 @@ fn a_lock_excludes_while_its_counts_wrap() {
             }
         },
     );
+}
+
+#[test]
+fn each_part_of_each_errand_is_done_once() {
+    let make = || (Errand::default(), <[[UnsafeCell<u8>; 2]; 2]>::default());
+    model(2, make, |(errand, parts), me| {
+        // SAFETY: loom checks that there is no race.
+        let work = |errand: u64, part: usize| parts[errand as usize][part].with_mut(|times| unsafe { *times += 1 });
+        for number in 0..2 {
+            if me == 1 {
+                errand.help(|details, part| work(details[3], part));
+                continue;
+            }
+            assert!(errand.offer([number; 4], 2));
+            while let Some(part) = errand.take_last() {
+                work(number, part);
+            }
+            spin_until(|| errand.try_end());
+            // SAFETY: likewise.
+            assert!(parts[number as usize].iter().all(|part| part.with(|times| unsafe { *times == 1 })));
+        }
+    });
 }

@@ -57,6 +57,7 @@ impl Patience {
 }
 
 pub unsafe fn fetch(word: *const u64) -> Result<u64> {
+    runtime::current()?;
     // SAFETY: the standard forbids a program to race on the word with another type.
     Ok(unsafe { rma::local_words::<u64>(word as usize, 1) }?(0))
 }

@@ -28,29 +28,40 @@ impl Team {
     /// # Safety
     /// The buffers must be valid for `count` elements and free of races until the end, and be the same or apart.
     #[inline(always)]
-    pub async unsafe fn reduce(&self, to: *mut u8, from: *const u8, count: usize, kernel: Kernel, fold: Fold) {
-        let call = if fold == Fold::All { Call::Reduce } else { Call::Scan };
-        let signature = call.with([count, kernel.size << 16 | usize::from(kernel.id) << 8 | fold as usize]);
-        let (members, len) = (self.size(), count * kernel.size);
-        if len >= 2 * direct::LEAST && fold == Fold::All {
-            // SAFETY: as the caller promises.
-            if unsafe { self.reduce_directly(to, from, len, kernel, signature) }.await {
-                return;
+    pub unsafe fn reduce(
+        &self,
+        to: *mut u8,
+        from: *const u8,
+        count: usize,
+        kernel: Kernel,
+        fold: Fold,
+    ) -> impl Future<Output = ()> {
+        #[inline(always)]
+        async move {
+            let call = if fold == Fold::All { Call::Reduce } else { Call::Scan };
+            let signature = call.with([count, kernel.size << 16 | usize::from(kernel.id) << 8 | fold as usize]);
+            let (members, len) = (self.size(), count * kernel.size);
+            if len >= 2 * direct::LEAST && fold == Fold::All {
+                // SAFETY: as the caller promises.
+                if unsafe { self.reduce_directly(to, from, len, kernel, signature) }.await {
+                    return;
+                }
             }
-        }
-        for chunk in chunks(len, self.block.stage) {
-            let (to, from, len) = (to.wrapping_add(chunk.start), from.wrapping_add(chunk.start), chunk.len());
-            // SAFETY: the chunk fits a stage, and the caller vouches for the buffers.
-            unsafe {
-                copy::bytes(self.outbox(self.me(), len), from, len, Flow::Out);
-                self.meet(signature).await;
-                if members <= 2 || (members <= 16 && len * members <= FOLD_ALONE) {
-                    self.fold_alone(to, from, len, kernel, fold);
-                } else {
-                    self.fold_slice(len, kernel, fold);
+            for chunk in chunks(len, self.block.stage) {
+                let (to, from, len) = (to.wrapping_add(chunk.start), from.wrapping_add(chunk.start), chunk.len());
+                // SAFETY: the chunk fits a stage, and the caller vouches for the buffers.
+                unsafe {
+                    copy::bytes(self.outbox(self.me(), len), from, len, Flow::Out);
                     self.meet(signature).await;
-                    let holder = if fold == Fold::All { 0 } else { self.me() };
-                    copy::bytes(to, self.inbox(holder, len), len, Flow::In);
+                    if members <= 2 || (members <= 16 && len * members <= FOLD_ALONE) {
+                        self.fold_alone(to, from, len, kernel, fold);
+                    } else {
+                        // A note can carry only its own member's word, so the results of a scan always go in stages.
+                        let (holder, room) = if fold == Fold::All { (0, len) } else { (self.me(), self.block.stage) };
+                        self.fold_slice(len, room, kernel, fold);
+                        self.meet(signature).await;
+                        copy::bytes(to, self.inbox(holder, room), len, Flow::In);
+                    }
                 }
             }
         }
@@ -71,14 +82,14 @@ impl Team {
         unsafe { fold_into(to, terms, term, len, kernel) }
     }
 
-    /// Works out one slice of the results of all members, and leaves it in their outboxes; or in the first
+    /// Works out one slice of the results of all members, and leaves it in their outboxes for `room` bytes; or in the first
     /// member's alone, if all get the same. Each slice has one writer.
-    unsafe fn fold_slice(&self, len: usize, kernel: Kernel, fold: Fold) {
+    unsafe fn fold_slice(&self, len: usize, room: usize, kernel: Kernel, fold: Fold) {
         let share = len.div_ceil(self.size()).next_multiple_of(64);
         let start = len.min(self.me() * share);
         let part = share.min(len - start);
         let term = |member| self.inbox(member, len).wrapping_add(start);
-        let result = |member| self.outbox(member, len).wrapping_add(start);
+        let result = |member| self.outbox(member, room).wrapping_add(start);
         // SAFETY: the slice lies within every inbox and outbox.
         unsafe {
             if part == 0 {

@@ -3,6 +3,7 @@
 use crate::alloc::Ranges;
 use crate::job::Job;
 use crate::memory::Segment;
+use crate::os::cpus;
 use crate::os::mapping::{self, page_size};
 use crate::sync::{Gate, Seat};
 use std::sync::atomic::{AtomicUsize, Ordering::*};
@@ -44,7 +45,7 @@ impl Block {
     pub fn gate(&self, me: usize) -> Gate<'static> {
         // SAFETY: the block is mapped for good, and seats are atomics that are valid with any contents.
         let seats = unsafe { std::slice::from_raw_parts((self.start + GATE) as *const Seat, Gate::seats(self.size)) };
-        Gate::new(seats, self.size, me)
+        Gate::new(seats, self.size, me, cpus::read_takes_line())
     }
 
     /// One more than the team's size once the block can be used again.

@@ -62,6 +62,11 @@ pub struct Team {
     /// The signature of the last meeting, and whether this member has to wake the others after it.
     signature: AtomicU64,
     must_wake: AtomicBool,
+    /// The note for the next meeting.
+    draft: AtomicU64,
+    /// In a pair, both notes of the last meeting. Read later, they would cost a cache miss: the line that holds them
+    /// leaves as soon as the partner arrives again.
+    notes: [AtomicU64; 2],
     /// Those of the other members.
     bells: Box<[&'static Doorbell]>,
 }
@@ -70,8 +75,8 @@ impl Team {
     pub(super) fn new(scratch: &'static Scratch, group: Group, me: usize, block: Block) -> Self {
         let job = scratch.job;
         let bells = group.ranks().filter(|&rank| rank != job.rank()).map(|rank| job.bell(rank)).collect();
-        let (round, signature, must_wake) = Default::default();
-        Self { job, scratch, group, me, block, gate: block.gate(me), round, signature, must_wake, bells }
+        let (round, signature, must_wake, draft, notes) = Default::default();
+        Self { job, scratch, group, me, block, gate: block.gate(me), round, signature, must_wake, draft, notes, bells }
     }
 
     /// A team of all ranks, in the zeroed block at `start`. It must never be dropped.
@@ -127,13 +132,18 @@ impl Team {
     /// Sets the word that this member brings to the next meeting, in place of a short outbox.
     #[inline(always)]
     pub(super) fn post(&self, word: u64) {
-        self.gate.note(self.me, self.round().next()).store(word, Relaxed);
+        self.draft.store(word, Relaxed);
     }
 
     /// The word that `member` brought to the last meeting.
     #[inline(always)]
     pub(super) fn note(&self, member: usize) -> u64 {
-        self.gate.note(member, self.round()).load(Relaxed)
+        self.note_of(member).load(Relaxed)
+    }
+
+    #[inline(always)]
+    fn note_of(&self, member: usize) -> &AtomicU64 {
+        if self.size() <= 2 { &self.notes[member % 2] } else { self.gate.note(member, self.round()) }
     }
 
     #[inline(always)]
@@ -141,31 +151,33 @@ impl Team {
         Round(self.round.load(Relaxed))
     }
 
-    #[inline(always)]
-    fn place(&self, member: usize, round: Round, len: usize) -> *mut u8 {
-        if len <= size_of::<u64>() {
-            self.gate.note(member, round).as_ptr().cast()
-        } else {
-            self.block.stage(member, round.side()) as *mut u8
-        }
-    }
-
     /// Where `member` has `len` bytes, at most a stage, to show at the next meeting. Nobody reads there now.
+    /// Only this member's own may be as short as a note.
     #[inline(always)]
     pub(super) fn outbox(&self, member: usize, len: usize) -> *mut u8 {
-        self.place(member, self.round().next(), len)
+        if len <= size_of::<u64>() {
+            self.draft.as_ptr().cast()
+        } else {
+            self.block.stage(member, self.round().next().side()) as *mut u8
+        }
     }
 
     /// What `member` had in its outbox at the last meeting. It stays until this member meets again.
     #[inline(always)]
     pub(super) fn inbox(&self, member: usize, len: usize) -> *const u8 {
-        self.place(member, self.round(), len)
+        if len <= size_of::<u64>() {
+            self.note_of(member).as_ptr().cast()
+        } else {
+            self.block.stage(member, self.round().side()) as *const u8
+        }
     }
 
     #[inline(always)]
     fn arrive(&self, signature: u64) {
         let round = self.round().next();
-        let must_wake = self.gate.arrive(round, signature);
+        let note = self.draft.load(Relaxed);
+        let must_wake = self.gate.arrive(round, signature, note);
+        self.notes[self.me % 2].store(note, Relaxed);
         self.round.store(round.0, Relaxed);
         self.signature.store(signature, Relaxed);
         self.must_wake.store(must_wake, Relaxed);
@@ -180,6 +192,9 @@ impl Team {
             || self.gate.is_open(round, signature).then_some(()),
             || self.dissenter().or_else(|| self.job.deserter(self.group.ranks())),
         )?;
+        if self.size() == 2 {
+            self.notes[(self.me + 1) % 2].store(self.gate.next_note(round), Relaxed);
+        }
         if self.must_wake.load(Relaxed) {
             self.bells.iter().for_each(|bell| bell.ring(Interest::Protocol));
         }

@@ -31,6 +31,8 @@ pub(crate) const LINE: usize = 64;
 pub enum Flow {
     /// Another rank will read the destination.
     Out,
+    /// The same, and it starts while the copy goes on.
+    Followed,
     /// Another rank wrote the source.
     In,
     /// Both ends are this rank's own.

@@ -57,7 +57,7 @@ impl Class {
 }
 
 thread_local! {
-    static KNOWN: [[Cell<Class>; CLASSES]; 3] = const { [const { [const { Cell::new(Class::NEW) }; CLASSES] }; 3] };
+    static KNOWN: [[Cell<Class>; CLASSES]; 4] = const { [const { [const { Cell::new(Class::NEW) }; CLASSES] }; 4] };
 }
 
 /// Calls `copy` once, with the method to use for `len` bytes of a copy of `whole`.

@@ -58,6 +58,8 @@ pub struct Inbound {
     pub errand: Errand,
     /// How far the latest put has got. It changes as that goes on.
     pub landed: AtomicU64,
+    /// About how many puts there have been since a wait last looked at `landed`.
+    pub unheeded: AtomicU32,
 }
 
 /// Where a rank is in its life.

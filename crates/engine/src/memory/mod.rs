@@ -12,7 +12,7 @@ pub use statics::share_statics;
 
 pub(crate) use layout::Needs;
 pub(crate) use place::Place;
-pub(crate) use routes::{is_reachable, set_extent, set_reachable};
+pub(crate) use routes::{is_reachable, is_routed, set_extent, set_reachable};
 
 /// The kinds of symmetric segment, in the order in which an address is looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

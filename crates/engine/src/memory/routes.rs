@@ -117,6 +117,14 @@ fn find<const IS_NUMBER: bool>(address: usize, len: usize, rank: usize) -> Optio
     Some(Mapped { address: address.wrapping_add(shifts[rank].load(Relaxed)) as *mut u8, bell })
 }
 
+/// Whether [`locate`] would find the range, while the library runs.
+#[inline(always)]
+pub fn is_routed(address: usize, len: usize) -> bool {
+    is_in::<false>(Kind::Heap, address, len)
+        || is_in::<false>(Kind::Statics, address, len)
+        || is_in::<false>(Kind::Signals, address, len)
+}
+
 /// Where this rank's segment starts.
 #[inline]
 pub(super) fn start(kind: Kind) -> usize {

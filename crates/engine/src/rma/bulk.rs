@@ -5,7 +5,7 @@
 //! Neither is needed for the transfer to end.
 
 use crate::copy::{self, Flow, LINE};
-use crate::job::{Attention, Interest, Job};
+use crate::job::{Attention, Inbound, Interest, Job};
 use crate::memory::{self, Mapped, Place};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,20 +15,33 @@ pub const FOLLOWED: usize = 4 << 10;
 pub const SHARED: usize = 512 << 10;
 const SHARED_PART: usize = 64 << 10;
 
-/// Tells `rank` how a put goes on. See [`follow`].
+/// Reporting slows a put, so after this many in vain only every [`PROBE`]th does it.
+const PATIENCE: u32 = 8;
+const PROBE: u32 = 64;
+
+/// Copies, and tells the target how that goes on if it seems to care. See [`follow`].
 #[inline(always)]
-unsafe fn put_followed(job: &Job, target: *mut u8, place: Place, from: *const u8, len: usize, rank: usize) {
-    for part in copy::parts(target.addr(), len, (len / 8).next_multiple_of(FOLLOWED / 2)) {
-        // SAFETY: the caller vouches for the ranges.
-        unsafe { copy::part(target.add(part.start), from.add(part.start), part.len(), Flow::Out, len) };
-        job.inbound(rank).landed.store(((part.end / LINE) as u64) << Place::BITS | place.0, Relaxed);
+unsafe fn put_followed(inbound: &Inbound, target: *mut u8, place: Place, from: *const u8, len: usize) {
+    let unheeded = inbound.unheeded.load(Relaxed);
+    if unheeded < PATIENCE || unheeded.is_multiple_of(PROBE) {
+        for part in copy::parts(target.addr(), len, (len / 8).next_multiple_of(FOLLOWED / 2)) {
+            // SAFETY: the caller vouches for the ranges.
+            unsafe { copy::part(target.add(part.start), from.add(part.start), part.len(), Flow::Followed, len) };
+            inbound.landed.store(((part.end / LINE) as u64) << Place::BITS | place.0, Relaxed);
+        }
+    } else {
+        // SAFETY: likewise.
+        unsafe { copy::bytes(target, from, len, Flow::Out) };
     }
+    // A race only miscounts.
+    inbound.unheeded.store(inbound.unheeded.load(Relaxed).wrapping_add(1), Relaxed);
 }
 
 /// Fetches what a put has written since the last look.
 fn follow(job: &Job, attention: &mut Attention) -> bool {
     let split = |word: u64| (word % (1 << Place::BITS), (word >> Place::BITS) as usize * LINE);
-    let landed = job.inbound(job.rank()).landed.load(Relaxed);
+    let inbound = job.inbound(job.rank());
+    let landed = inbound.landed.load(Relaxed);
     let ((place, end), (earlier_place, earlier_end)) = (split(landed), split(attention.landed));
     let is_repeat = place == earlier_place && end < earlier_end;
     let start = if place == earlier_place && !is_repeat { earlier_end } else { 0 };
@@ -39,6 +52,9 @@ fn follow(job: &Job, attention: &mut Attention) -> bool {
     } else if let Some(own) = Place(place).on(job.rank(), end) {
         (start..end).step_by(LINE).for_each(|at| copy::prefetch(own.address.addr() + at));
         attention.fetched += end - start;
+        if inbound.unheeded.load(Relaxed) >= PATIENCE - 1 {
+            inbound.unheeded.store(0, Relaxed);
+        }
     }
     attention.fetched != Attention::SPENT
 }
@@ -95,7 +111,7 @@ fn help(job: &Job) -> bool {
     owner.inspect(|&owner| job.bell(owner).ring(Interest::Protocol)).is_some()
 }
 
-/// What a wait does about news in its rank's [`Inbound`](crate::job::Inbound).
+/// What a wait does about news in its rank's [`Inbound`].
 pub fn attend(job: &Job, attention: &mut Attention) -> bool {
     // A peer can be through the first barrier, and putting, before this rank has opened its routes.
     memory::is_reachable() && (help(job) || attention.fetched != Attention::SPENT && follow(job, attention))
@@ -117,7 +133,7 @@ pub unsafe fn put(to: usize, from: *const u8, len: usize, rank: usize, target: M
     // SAFETY: as the caller promises.
     unsafe {
         match job_with_helper(rank).zip(Place::of(to, len)) {
-            Some((job, place)) if len < SHARED => put_followed(job, target.address, place, from, len, rank),
+            Some((job, place)) if len < SHARED => put_followed(job.inbound(rank), target.address, place, from, len),
             Some((job, place)) if transfer.share(job, place, rank) => {}
             _ => copy::bytes(target.address, from, len, Flow::Out),
         }

@@ -15,6 +15,7 @@ pub use atomic::{Atomic, Word, atomic, local_words};
 pub use lock::Lock;
 pub use target::{check_symmetric, out_of_range};
 
+pub(crate) use bulk::SHARED;
 pub(crate) use served::MAILBOX;
 pub(crate) use target::install;
 

@@ -84,10 +84,12 @@ fn not_symmetric(job: &Job, memory: &Memory, address: usize, len: usize) -> Erro
 }
 
 /// Fails unless the `len` bytes at `address` exist on every rank. No bytes always do.
-#[inline]
+#[inline(always)]
 pub fn check_symmetric(address: usize, len: usize, writable: bool) -> Result<()> {
-    if len == 0 || memory::locate(address, len, 0).is_some() {
-        return Ok(());
+    #[cold]
+    #[inline(never)]
+    fn unrouted(address: usize, len: usize, writable: bool) -> Result<()> {
+        Target::of(address, len, 0, if writable { Access::Write } else { Access::Read }).map(drop)
     }
-    Target::of(address, len, 0, if writable { Access::Write } else { Access::Read }).map(drop)
+    if memory::is_routed(address, len) { Ok(()) } else { unrouted(address, len, writable) }
 }

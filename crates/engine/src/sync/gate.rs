@@ -45,7 +45,7 @@ pub struct Gate<'a> {
     seats: &'a [Seat],
     size: usize,
     me: usize,
-    /// A pair shares one cache line, so that the line which brings one stamp takes the other back.
+    /// Seats from one member's to the next.
     spacing: usize,
     own: &'a Seat,
     /// That of the member after this one.
@@ -59,9 +59,10 @@ impl<'a> Gate<'a> {
         (2 * size + size.ilog2() as usize + 1) * APART
     }
 
-    pub fn new(seats: &'a [Seat], size: usize, me: usize) -> Self {
+    /// With `pairs_share`, two members use one cache line, so that the line which brings one stamp takes the other back.
+    pub fn new(seats: &'a [Seat], size: usize, me: usize, pairs_share: bool) -> Self {
         assert!(me < size && seats.len() >= Self::seats(size));
-        let spacing = if size <= 2 { 1 } else { APART };
+        let spacing = if size == 2 && pairs_share { 1 } else { APART };
         Self { seats, size, me, spacing, own: &seats[me * spacing], next: &seats[(me + 1) % size * spacing] }
     }
 
@@ -74,19 +75,26 @@ impl<'a> Gate<'a> {
         &self.seats[(self.size + index) * APART].0[0].stamp
     }
 
-    /// A member writes its note before it arrives. The others may read it from when the gate opens until they
-    /// arrive again.
+    /// What `member` brought to `round`. It can be read from when the gate opens until this member arrives again.
     #[inline(always)]
     pub fn note(&self, member: usize, round: Round) -> &'a AtomicU64 {
         &self.post_of(member, round).note
     }
 
+    /// The same, for the member after this one.
+    #[inline(always)]
+    pub fn next_note(&self, round: Round) -> u64 {
+        self.next.0[round.side()].note.load(Ordering::Relaxed)
+    }
+
     /// The low 56 bits of `signature` must be the same on all members. Returns whether this member has to wake
     /// the others once the gate is open.
     #[inline(always)]
-    pub fn arrive(&self, round: Round, signature: u64) -> bool {
-        // Release: ARRIVAL
-        self.own.0[round.side()].stamp.store(stamp(round, signature), Ordering::Release);
+    pub fn arrive(&self, round: Round, signature: u64, note: u64) -> bool {
+        // With any time between the two stores, a member that is polling would take the line away in it.
+        let (post, stamp) = (&self.own.0[round.side()], stamp(round, signature));
+        post.note.store(note, Ordering::Relaxed);
+        post.stamp.store(stamp, Ordering::Release); // Release: ARRIVAL
         !self.is_tree() || self.climb(round)
     }
 
