@@ -114,3 +114,30 @@ fn bad_arguments_are_errors() {
     })
     .unwrap();
 }
+
+#[test]
+fn long_buffers_may_be_symmetric_on_some_ranks_and_private_on_others() {
+    let job = run(4, |job| {
+        let (me, len) = (job.rank(), 200_000);
+        let mut array = job.alloc::<f32>(2 * len)?;
+        job.with_local(&mut array, |symmetric| {
+            for is_private in [false, me == 0, me == 3] {
+                let mut private = vec![0.0; 2 * len];
+                let (source, result) = if is_private { &mut private[..] } else { &mut *symmetric }.split_at_mut(len);
+                source.copy_from_slice(&values(me, len));
+                job.reduce_into(Sum, source, result)?;
+                assert!(*result == sum_of(0..4, len));
+                job.all_to_all(source, result)?;
+                let part_from = |rank| values(rank, len).into_iter().skip(me * len / 4).take(len / 4);
+                assert!((0..4).flat_map(part_from).eq(result.iter().copied()));
+                job.reduce(Sum, source);
+                assert!(*source == sum_of(0..4, len));
+                source.fill(me as f32);
+                job.broadcast(3, source)?;
+                assert!(source.iter().all(|&value| value == 3.0));
+            }
+            Ok(())
+        })
+    });
+    job.unwrap();
+}

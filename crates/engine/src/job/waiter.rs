@@ -9,8 +9,11 @@ use std::{hint, thread};
 
 /// Polls before a wait sets anything up: about as long as a cache line takes to get to another core and back.
 const FIRST_SPINS: u32 = 16;
-/// Polls between two yields: a few microseconds. The yields let a peer run that happens to share the CPU.
+/// Polls between two looks at the clock: a few microseconds.
 const SPINS: u32 = 200;
+/// After this, a rank with a CPU of its own also yields at each look, in case a peer has been put on that CPU.
+/// A yield is blind for up to a microsecond, which a shorter wait would feel.
+const UNYIELDING: Duration = Duration::from_micros(20);
 /// How long a rank with a CPU of its own stays awake. Waking takes tens of microseconds, so it adds about 1%.
 const AWAKE: Duration = Duration::from_millis(4);
 /// How often a rank that shares its CPU lets the others run before it sleeps. A yield is cheaper than a sleep
@@ -115,8 +118,10 @@ impl<'job> Waiter<'job> {
                 Stage::Drowsy { armed: bell.arm(self.interest), timeout }
             }
         };
-        if let Stage::Awake { .. } = self.stage {
-            thread::yield_now();
+        if let Stage::Awake { since, .. } = self.stage {
+            if job.crowded || since.elapsed() >= UNYIELDING {
+                thread::yield_now();
+            }
             self.spins = job.spins();
         }
     }

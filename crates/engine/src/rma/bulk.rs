@@ -19,32 +19,60 @@ const SHARED_PART: usize = 64 << 10;
 const PATIENCE: u32 = 8;
 const PROBE: u32 = 64;
 
+/// The word in [`Inbound::landed`].
+#[derive(Clone, Copy)]
+struct Report {
+    place: u64,
+    /// The bytes written so far, in whole lines.
+    end: usize,
+    /// Tells a put from the one before to the same place.
+    serial: u64,
+}
+
+impl Report {
+    const SERIAL_SHIFT: u32 = Place::BITS + (SHARED / LINE).ilog2();
+
+    fn pack(self) -> u64 {
+        self.serial << Self::SERIAL_SHIFT | ((self.end / LINE) as u64) << Place::BITS | self.place
+    }
+
+    fn unpack(word: u64) -> Self {
+        let end = (word >> Place::BITS) as usize * LINE % SHARED;
+        Self { place: word % (1 << Place::BITS), end, serial: word >> Self::SERIAL_SHIFT }
+    }
+}
+
 /// Copies, and tells the target how that goes on if it seems to care. See [`follow`].
 #[inline(always)]
 unsafe fn put_followed(inbound: &Inbound, target: *mut u8, place: Place, from: *const u8, len: usize) {
-    let unheeded = inbound.unheeded.load(Relaxed);
-    if unheeded < PATIENCE || unheeded.is_multiple_of(PROBE) {
-        for part in copy::parts(target.addr(), len, (len / 8).next_multiple_of(FOLLOWED / 2)) {
-            // SAFETY: the caller vouches for the ranges.
-            unsafe { copy::part(target.add(part.start), from.add(part.start), part.len(), Flow::Followed, len) };
-            inbound.landed.store(((part.end / LINE) as u64) << Place::BITS | place.0, Relaxed);
-        }
-    } else {
-        // SAFETY: likewise.
-        unsafe { copy::bytes(target, from, len, Flow::Out) };
-    }
+    let (unheeded, serial) = (inbound.unheeded.load(Relaxed), Report::unpack(inbound.landed.load(Relaxed)).serial + 1);
     // A race only miscounts.
-    inbound.unheeded.store(inbound.unheeded.load(Relaxed).wrapping_add(1), Relaxed);
+    let count = || inbound.unheeded.store(unheeded.wrapping_add(1), Relaxed);
+    if unheeded >= PATIENCE && !unheeded.is_multiple_of(PROBE) {
+        count();
+        // SAFETY: the caller vouches for the ranges.
+        return unsafe { copy::bytes(target, from, len, Flow::Out) };
+    }
+    for part in copy::parts(target.addr(), len, (len / 8).next_multiple_of(FOLLOWED / 2)) {
+        // SAFETY: likewise.
+        unsafe { copy::part(target.add(part.start), from.add(part.start), part.len(), Flow::Followed, len) };
+        if part.start == 0 {
+            count();
+        }
+        // Stores land in order, so a report of the last part would only hold up the flag that comes next.
+        if part.end < len {
+            inbound.landed.store(Report { place: place.0, end: part.end, serial }.pack(), Relaxed);
+        }
+    }
 }
 
 /// Fetches what a put has written since the last look.
 fn follow(job: &Job, attention: &mut Attention) -> bool {
-    let split = |word: u64| (word % (1 << Place::BITS), (word >> Place::BITS) as usize * LINE);
     let inbound = job.inbound(job.rank());
     let landed = inbound.landed.load(Relaxed);
-    let ((place, end), (earlier_place, earlier_end)) = (split(landed), split(attention.landed));
-    let is_repeat = place == earlier_place && end < earlier_end;
-    let start = if place == earlier_place && !is_repeat { earlier_end } else { 0 };
+    let (Report { place, end, serial }, earlier) = (Report::unpack(landed), Report::unpack(attention.landed));
+    let is_repeat = place == earlier.place && serial != earlier.serial;
+    let start = if place == earlier.place && !is_repeat { earlier.end.min(end) } else { 0 };
     attention.landed = landed;
     // Data that is overwritten, or that overflows the cache, before this wait ends is better left with its writer.
     if attention.fetched > 0 && is_repeat || attention.fetched >= SHARED {
