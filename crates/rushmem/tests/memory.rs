@@ -1,6 +1,7 @@
 //! Symmetric arrays, atomics and locks, between real processes.
 
 use rushmem::{ErrorKind, Job, Signal, Stride, Sum, run};
+use std::collections::HashSet;
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -114,7 +115,20 @@ fn an_array_is_reused_only_once_every_rank_has_dropped_it() {
         assert!(!addresses.contains(&fresh[1].as_ptr(0)?));
         assert_eq!([kept.read(0, 0)?, kept.read(2, 0)?, fresh[0].load(0)?], [9, 9, 0]);
         drop(kept);
+        job.reclaim();
         assert_eq!(job.alloc::<u64>(8)?.as_ptr(0)?, addresses[0]);
+        Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn allocating_and_dropping_in_a_loop_reuses_memory() {
+    run(2, |job| {
+        for len in [1, 1 << 20] {
+            let places = (0..1000).map(|_| job.alloc::<u8>(len)?.as_ptr(0)).collect::<Result<HashSet<_>, _>>()?;
+            assert_eq!(places.len(), 1);
+        }
         Ok(())
     })
     .unwrap();
