@@ -1,6 +1,7 @@
 """Fixtures that build and run programs against an installed rushmem, as a user would."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -16,6 +17,9 @@ class Installation:
         self.prefix, self.folder, self.built = prefix, folder, {}
 
     def tool(self, name):
+        # CI installs one, so nothing is skipped there.
+        if name == "oshc++" and not shutil.which("c++"):
+            pytest.skip("there is no C++ compiler")
         return self.prefix / "bin" / name
 
     def build(self, source, *flags):

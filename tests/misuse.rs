@@ -64,3 +64,14 @@ pub fn a_guard_outlives_its_lock(job: &Job) {
     let _held = lock.lock();
     drop(lock); // E0505
 }
+
+pub struct CodeInsideAReduction;
+
+#[rustfmt::skip]
+impl rushmem::Operation<u32> for CodeInsideAReduction { // E0277
+    const ID: u8 = 0;
+
+    fn apply(left: u32, _: u32) -> u32 {
+        left
+    }
+}

@@ -70,7 +70,7 @@ MISTAKES = {
 # The scenarios of programs/disagreement.c. Either side may be the one to notice.
 DISAGREEMENTS = {
     "malloc_size": ("malloc", "asks for [12]000 bytes, and this one for [12]000"),
-    "malloc_hint": ("malloc_with_hints", "another alignment or hint"),
+    "malloc_hint": ("malloc_with_hints", "another alignment, hint or type"),
     "realloc_size": ("realloc", "asks for [12]000 bytes"),
     "freed_block": ("free", "a different block"),
     "reduction_length": ("long_sum_reduce", "different arguments"),

@@ -116,10 +116,11 @@ fn main() -> Result<()> {
         assert!(job.ranks() % 2 == 0 && job.ranks() <= 128, "needs an even number of ranks, at most 128");
         let timer = Timer::new(job)?;
         let (mut source, mut target) = (job.alloc(LARGEST / 8)?, job.alloc(LARGEST / 8)?);
-        job.with_local(&mut source, |source| {
+        job.try_with_local(&mut source, |source| {
             one_sided(job, &timer, source, &mut target)?;
-            job.with_local(&mut target, |target| collectives(job, &timer, source, target))
-        })?;
+            job.try_with_local(&mut target, |target| Ok(collectives(job, &timer, source, target)?));
+            Ok(())
+        });
         Ok(())
     })
 }

@@ -43,6 +43,25 @@ static void *transfer(void *argument) {
     return NULL;
 }
 
+static void *wait_for_the_end(void *flag) {
+    shmem_long_wait_until((long *)flag, SHMEM_CMP_EQ, 1);
+    return NULL;
+}
+
+/* A thread that waits may be asked to help with a block that its own PE is still allocating. */
+static void put_into_new_blocks(void) {
+    static long ended;
+    pthread_t waiter;
+    if (me == 1) CHECK(pthread_create(&waiter, NULL, wait_for_the_end, &ended) == 0);
+    for (int round = 0; round < 5000; round++) {
+        unsigned char *block = shmem_malloc(1 << 20);
+        if (me == 0) shmem_putmem(block, static_buffers, 512 << 10, peer);
+        shmem_free(block);
+    }
+    shmem_long_atomic_set(&ended, 1, me);
+    if (me == 1) CHECK(pthread_join(waiter, NULL) == 0);
+}
+
 int main(void) {
     int provided;
     CHECK(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0 && shmem_n_pes() == 2);
@@ -58,6 +77,7 @@ int main(void) {
     CHECK(pthread_create(&other, NULL, transfer, (void *)1) == 0);
     transfer(0);
     CHECK(pthread_join(other, NULL) == 0);
+    put_into_new_blocks();
     shmem_finalize();
     return 0;
 }

@@ -8,6 +8,7 @@ use compile::Language;
 use run::Run;
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -32,7 +33,8 @@ fn main() -> ExitCode {
         },
     };
     ExitCode::from(result.unwrap_or_else(|Failure(cause, status)| {
-        eprintln!("rushmem: {cause}");
+        // If this fails, the status still tells.
+        let _ = io::stderr().write_all(format!("rushmem: {cause}\n").as_bytes());
         status
     }))
 }

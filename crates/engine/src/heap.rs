@@ -37,9 +37,12 @@ impl Request {
     /// All that decides where the block goes. Lengths that do not fit are all equally impossible.
     fn word(self) -> u64 {
         let align = self.align.max(GRANULE).trailing_zeros() as usize;
-        (self.len.min(usize::MAX >> 8) << 8 | align << 1 | usize::from(self.for_signals)) as u64
+        (self.len.min(usize::MAX >> 10) << 8 | align << 1 | usize::from(self.for_signals)) as u64
     }
 }
+
+/// The words on which ranks agree leave the bits from here up for a rider, on which they need not.
+const RIDER_SHIFT: u32 = 62;
 
 /// This rank's part of one segment.
 struct Arena {
@@ -181,27 +184,36 @@ impl Heap {
     }
 
     /// A barrier that fails, on all ranks, unless they give the same `word`. `work` is done during it.
-    fn agree(&self, call: Call, word: u64, work: impl FnOnce(), difference: impl Fn(u64) -> String) -> Result<()> {
+    /// Returns the least rider.
+    fn agree(&self, call: Call, word: u64, work: impl FnOnce(), difference: impl Fn(u64) -> String) -> Result<u8> {
         let words = self.world.strict_exchange_during(call, word, work)?;
-        match (0..self.world.size()).find(|&rank| words(rank) != word) {
-            None => Ok(()),
-            Some(rank) => Err(error!(Mismatch, "{RANK} {rank} {}", difference(words(rank)))),
-        }
+        (0..self.world.size()).try_fold(u8::MAX, |least, rank| match words(rank) {
+            theirs if (theirs ^ word).is_multiple_of(1 << RIDER_SHIFT) => Ok(least.min((theirs >> RIDER_SHIFT) as u8)),
+            theirs => Err(error!(Mismatch, "{RANK} {rank} {}", difference(theirs % (1 << RIDER_SHIFT)))),
+        })
     }
 
-    fn agree_on_request(&self, request: Request, work: impl FnOnce()) -> Result<()> {
-        self.agree(Call::Allocate, request.word(), work, |theirs| match theirs as usize >> 8 {
-            len if len == request.len => "asks for another alignment or hint".into(),
-            len => format!("asks for {len} bytes, and this one for {}", request.len),
+    fn agree_on_request(&self, request: Request, rider: u8, work: impl FnOnce()) -> Result<u8> {
+        self.agree(Call::Allocate, u64::from(rider) << RIDER_SHIFT | request.word(), work, |theirs| {
+            match theirs as usize >> 8 {
+                len if len == request.len => "asks for another alignment, hint or type".into(),
+                len => format!("asks for {len} bytes, and this one for {}", request.len),
+            }
         })
     }
 
     fn agree_on_block(&self, (arena, offset, _): (usize, usize, usize), work: impl FnOnce()) -> Result<()> {
-        self.agree(Call::Free, (offset | arena) as u64, work, |_| "names a different block".into())
+        self.agree(Call::Free, (offset | arena) as u64, work, |_| "names a different block".into()).map(drop)
     }
 
     /// Returns a block's address once every rank has the block ready.
+    #[inline]
     pub fn allocate(&self, request: Request) -> Result<usize> {
+        self.allocate_with_rider(request, 0).map(|(address, _)| address)
+    }
+
+    /// The same, and saves a caller a meeting of its own: each rank brings a number below 4, and gets the least.
+    pub fn allocate_with_rider(&self, request: Request, rider: u8) -> Result<(usize, u8)> {
         let mut state = self.state();
         // Peers may write the block as soon as this rank arrives, so only one that needs no clearing can be taken later.
         let mut address = if request.zeroed { state.take(request, 0) } else { Ok(0) };
@@ -210,13 +222,15 @@ impl Heap {
                 address = state.take(request, 0);
             }
         };
-        if let Err(disagreement) = self.agree_on_request(request, take) {
-            if let Ok(block) = address.and_then(|address| state.find(address)) {
-                state.give_back(block);
+        match self.agree_on_request(request, rider, take) {
+            Ok(least) => Ok((address?, least)),
+            Err(disagreement) => {
+                if let Ok(block) = address.and_then(|address| state.find(address)) {
+                    state.give_back(block);
+                }
+                Err(disagreement)
             }
-            return Err(disagreement);
         }
-        address
     }
 
     /// Frees a block once every rank has stopped using it. After an error the job must end.
@@ -248,7 +262,7 @@ impl Heap {
         let mut state = self.state();
         self.agree_on_block(state.find(address)?, || ())?;
         let resized = state.resize(address, len);
-        self.agree_on_request(Request::of(len), || ()).and(resized)
+        self.agree_on_request(Request::of(len), 0, || ()).and(resized)
     }
 
     /// Frees every block, and closes their pages so that a late access faults and does not read zeros.
@@ -270,6 +284,8 @@ impl Heap {
     pub(crate) fn open(&self) -> Result<()> {
         // SAFETY: these are our own ranges, and opening them breaks nothing.
         let open = |arena: &Arena| unsafe { mapping::set_open(arena.start, arena.segment.stride, true) };
-        self.state().arenas.iter().try_for_each(open).cannot("open the heap")
+        let state = self.state();
+        state.arenas.iter().for_each(|arena| memory::set_extent(arena.kind, arena.start..arena.start));
+        state.arenas.iter().try_for_each(open).cannot("open the heap")
     }
 }

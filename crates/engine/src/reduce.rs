@@ -17,17 +17,27 @@ pub type Combine = unsafe extern "C" fn(out: *mut u8, left: *const u8, right: *c
 pub struct Kernel {
     /// The size of an element: a power of two, at most 64.
     pub size: usize,
-    /// Differs between operations, so that ranks which disagree are caught.
+    /// Differs between operations, and between types of one size, so that ranks which disagree are caught.
     pub id: u8,
     /// The loop.
     pub combine: Combine,
 }
 
+/// A kernel runs while peers read the caller's buffers, so it must never be a user's code.
+mod sealed {
+    pub trait Number {
+        /// Differs between types of one size.
+        const FAMILY: u8;
+    }
+
+    pub trait Operator {}
+}
+
 /// A type that some operation is defined for.
-pub trait Element: bytemuck::Pod {}
+pub trait Element: bytemuck::Pod + sealed::Number {}
 
 /// An operation that is defined for `T`.
-pub trait Operation<T: Element> {
+pub trait Operation<T: Element>: sealed::Operator {
     #[doc(hidden)]
     const ID: u8;
     #[doc(hidden)]
@@ -38,7 +48,7 @@ impl Kernel {
     /// The kernel of `O` on `T`.
     pub const fn of<T: Element, O: Operation<T>>() -> Self {
         const { assert!(size_of::<T>().is_power_of_two() && size_of::<T>() <= 64) };
-        Self { size: size_of::<T>(), id: O::ID, combine: combine::<T, O> }
+        Self { size: size_of::<T>(), id: T::FAMILY << 4 | O::ID, combine: combine::<T, O> }
     }
 }
 
@@ -93,6 +103,8 @@ macro_rules! operations {
         #[derive(Clone, Copy, Debug)]
         pub struct $name;
 
+        impl sealed::Operator for $name {}
+
         impl $name {
             #[doc(hidden)]
             pub const ID: u8 = $id;
@@ -118,8 +130,13 @@ operations! {
 }
 
 macro_rules! define {
-    ($type:ty, |$left:ident, $right:ident| $($operation:ident: $result:expr;)+) => {
+    ($type:ty = $family:expr, |$left:ident, $right:ident| $($operation:ident: $result:expr;)+) => {
         impl Element for $type {}
+
+        impl sealed::Number for $type {
+            const FAMILY: u8 = $family;
+        }
+
         $(impl Operation<$type> for $operation {
             const ID: u8 = $operation::ID;
 
@@ -133,7 +150,7 @@ macro_rules! define {
 
 macro_rules! integers {
     ($($type:ty)+) => {$(
-        define! { $type, |left, right|
+        define! { $type = 1 + (<$type>::MIN == 0) as u8, |left, right|
             Sum: left.wrapping_add(right);
             Product: left.wrapping_mul(right);
             Min: left.min(right);
@@ -161,13 +178,13 @@ macro_rules! floats {
                 Complex::new(settled(value.re), settled(value.im))
             }
 
-            define! { $type, |left, right|
+            define! { $type = 3, |left, right|
                 Sum: settled(left + right);
                 Product: settled(left * right);
                 Min: if right < left || right.is_nan() { right } else { left };
                 Max: if right > left || right.is_nan() { right } else { left };
             }
-            define! { Complex<$type>, |left, right|
+            define! { Complex<$type> = 4, |left, right|
                 Sum: both_settled(left + right);
                 Product: both_settled(left * right);
             }

@@ -24,7 +24,7 @@ fn main() -> rushmem::Result<()> {
         for (rank, bucket) in buckets.iter().enumerate() {
             inbox.put(rank, filled.fetch_add(rank, 0, bucket.len())?, bucket)?;
         }
-        job.with_local(&mut inbox, |inbox| -> rushmem::Result<()> {
+        job.try_with_local(&mut inbox, |inbox| {
             let mine = &mut inbox[..filled.load(0)?];
             mine.sort_unstable();
             assert_eq!(job.reduce_value(Sum, mine.len()), ranks * KEYS_PER_RANK);
@@ -36,7 +36,7 @@ fn main() -> rushmem::Result<()> {
                 println!("{ranks} ranks sorted {} keys in {elapsed:.1?}.", ranks * KEYS_PER_RANK);
             }
             Ok(())
-        })?;
+        });
         Ok(())
     })
 }

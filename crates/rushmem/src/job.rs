@@ -73,21 +73,42 @@ impl Job {
     /// Collective. Lends each rank its own part of `array` as a slice, between two barriers.
     ///
     /// All ranks must name the same array. Since each holds it mutably, none can be writing to another's part.
+    ///
+    /// A panic in `work` ends the job. If `work` can fail on some ranks only, use [`Job::try_with_local`].
     pub fn with_local<T: Pod, R>(&self, array: &mut Sym<'_, T>, work: impl FnOnce(&mut [T]) -> R) -> R {
-        /// Also meets on a panic, which the caller might catch before it goes on to write to its peers.
-        struct Loan<'job>(&'job Job, u64);
+        /// A panic must not get out: the caller might catch it, and go on to write to its peers.
+        struct Loan<'job> {
+            job: &'job Job,
+            block: u64,
+            was_panicking: bool,
+        }
 
         impl Drop for Loan<'_> {
             fn drop(&mut self) {
-                self.0.meet_on(Call::Return, self.1);
+                if std::thread::panicking() && !self.was_panicking {
+                    end_job("with_local", &error!(State, "it panicked"));
+                }
+                self.job.meet_on(Call::Return, self.block);
             }
         }
 
         self.meet_on(Call::Borrow, array.0.number);
-        let _loan = Loan(self, array.0.number);
+        let _loan = Loan { job: self, block: array.0.number, was_panicking: std::thread::panicking() };
         // SAFETY: the block holds this many aligned elements, for which any bytes are valid. Every rank has its only
         // handle to it borrowed here, and stays in this function until `work` has ended on all.
         work(unsafe { std::slice::from_raw_parts_mut(array.0.address as *mut T, array.len()) })
+    }
+
+    /// Like [`Job::with_local`], but an error ends the job. Returning it would mean waiting for the other ranks, which
+    /// may be waiting for this one.
+    pub fn try_with_local<T: Pod, R>(
+        &self,
+        array: &mut Sym<'_, T>,
+        work: impl FnOnce(&mut [T]) -> std::result::Result<R, Box<dyn std::error::Error>>,
+    ) -> R {
+        self.with_local(array, |local| {
+            work(local).unwrap_or_else(|cause| end_job("try_with_local", &error!(State, "{cause}")))
+        })
     }
 
     fn meet_on(&self, call: Call, block: u64) {

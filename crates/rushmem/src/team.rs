@@ -85,14 +85,12 @@ impl Team {
 
     /// Returns the `values` of all members, one after another. Their lengths may differ.
     pub fn gather<T: Pod>(&self, values: &[T]) -> Vec<T> {
-        let lens = in_step("gather", self.inner().exchange(Call::Collect, size_of_val(values) as u64));
-        let mut lens: Vec<_> = (0..self.ranks()).map(|rank| lens(rank) as usize).collect();
-        // Whatever the others are doing, no more than the slice is read.
-        lens[self.rank()] = size_of_val(values);
-        let mut all = vec![T::zeroed(); lens.iter().sum::<usize>().div_ceil(size_of::<T>().max(1))];
+        let counts = in_step("gather", self.inner().strict_exchange(Call::Collect, values.len() as u64));
+        let counts: Vec<_> = (0..self.ranks()).map(|rank| counts(rank) as usize).collect();
+        let mut all = vec![T::zeroed(); counts.iter().fold(0, |sum, &count| count.saturating_add(sum))];
         // SAFETY: see above.
         self.run("gather", unsafe {
-            self.inner().collect(all.as_mut_ptr().cast(), values.as_ptr().cast(), |rank| lens[rank])
+            self.inner().collect(all.as_mut_ptr().cast(), values.as_ptr().cast(), |rank| counts[rank] * size_of::<T>())
         });
         all
     }

@@ -95,6 +95,9 @@ fn an_allocation_fails_on_all_ranks_together() {
     run(3, |job| {
         assert_eq!(job.alloc::<u64>(usize::MAX).err().map(|error| error.kind()), Some(ErrorKind::Memory));
         assert_eq!(job.alloc::<u8>(1 + job.rank() / 2).err().map(|error| error.kind()), Some(ErrorKind::Mismatch));
+        let other_width =
+            if job.rank() == 0 { job.alloc_atomic::<u64>(1).err() } else { job.alloc_atomic::<u32>(2).err() };
+        assert_eq!(other_width.map(|error| error.kind()), Some(ErrorKind::Mismatch));
         assert_eq!(job.alloc::<u8>(5)?.len(), 5);
         Ok(())
     })
@@ -109,6 +112,7 @@ fn an_array_is_reused_only_once_every_rank_has_dropped_it() {
         arrays.iter().flatten().try_for_each(|array| array.store(0, 9))?;
         let kept = arrays[job.rank().min(1)].take().unwrap();
         drop(arrays);
+        job.reclaim();
 
         let fresh = [job.alloc::<u64>(8)?, job.alloc(8)?];
         assert_eq!(fresh[0].as_ptr(0)?, addresses[2]);
@@ -127,9 +131,31 @@ fn allocating_and_dropping_in_a_loop_reuses_memory() {
     run(2, |job| {
         for len in [1, 1 << 20] {
             let places = (0..1000).map(|_| job.alloc::<u8>(len)?.as_ptr(0)).collect::<Result<HashSet<_>, _>>()?;
-            assert_eq!(places.len(), 1);
+            assert_eq!(places.len(), 2);
+            job.reclaim();
         }
         Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn a_thread_can_drop_an_array_while_another_waits_for_peers() {
+    run(2, |job| {
+        let (dropped, array) = (job.alloc_atomic::<u64>(1)?, job.alloc::<u8>(1)?);
+        std::thread::scope(|scope| {
+            if job.rank() == 0 {
+                scope.spawn(|| {
+                    std::thread::sleep(std::time::Duration::from_millis(50));
+                    drop(array);
+                    dropped.set(1, 0, 1)
+                });
+            } else {
+                dropped.wait_until(0, |value| value == 1)?;
+            }
+            job.reclaim();
+            Ok(())
+        })
     })
     .unwrap();
 }

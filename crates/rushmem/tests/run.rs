@@ -1,6 +1,6 @@
 //! How a job starts and ends. The failures here print their causes, as they would for a user.
 
-use rushmem::{ErrorKind, Job, Result, run};
+use rushmem::{ErrorKind, Job, Result, Sum, run};
 
 fn status(result: Result<()>) -> u8 {
     match result.map_err(|error| error.kind()) {
@@ -58,4 +58,32 @@ fn ranks_that_never_come_to_the_call_are_an_error() {
 #[test]
 fn a_job_needs_a_rank() {
     assert_eq!(run(0, |_| Ok(())).unwrap_err().kind(), ErrorKind::Argument);
+}
+
+#[test]
+fn a_failure_during_a_borrow_ends_the_job_though_a_peer_waits() {
+    for panics in [false, true] {
+        let job = run(2, |job| {
+            let (never, mut array) = (job.alloc_atomic::<u32>(1)?, job.alloc::<u8>(1)?);
+            job.try_with_local(&mut array, |_| match job.rank() {
+                0 if panics => std::panic::resume_unwind(Box::new(())),
+                0 => Err("expected by the test".into()),
+                _ => Ok(never.wait_until(0, |value| value != 0)?),
+            });
+            Ok(())
+        });
+        assert_eq!(status(job), 1);
+    }
+}
+
+#[test]
+fn ranks_that_disagree_on_a_type_or_a_kind_of_gather_end_the_job() {
+    let status_of = |calls: [fn(&Job); 2]| {
+        status(run(2, |job| {
+            calls[job.rank()](job);
+            Ok(())
+        }))
+    };
+    assert_eq!(status_of([|job| job.reduce(Sum, &mut [1u64]), |job| job.reduce(Sum, &mut [1f64])]), 1);
+    assert_eq!(status_of([|job| drop(job.gather(&[1u8])), |job| drop(job.gather_into::<u8>(&[], &mut []))]), 1);
 }

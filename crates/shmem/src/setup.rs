@@ -6,7 +6,7 @@ use crate::engine::job::{self, Job};
 use crate::engine::runtime::{self, Runtime};
 use crate::engine::{Error, Result, config, error, memory};
 use crate::{PE, active_set, context, finish, output, present, team};
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_char, c_int, c_void};
 use std::io::Write;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -88,15 +88,19 @@ pub unsafe fn init_thread(requested: c_int, provided: *mut c_int) -> Result<c_in
 }
 
 pub fn start_pes() -> Result<()> {
-    extern "C" fn at_exit() {
-        if runtime::is_running() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+        // A PE that fails must not wait for the others.
+        if status as u8 == 0 && runtime::is_running() {
             // SAFETY: the program has ended.
             finish("start_pes", unsafe { finalize() });
         }
     }
     static REGISTERED: Once = Once::new();
     // SAFETY: the handler is in a library that is never unloaded.
-    REGISTERED.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    REGISTERED.call_once(|| _ = unsafe { on_exit(at_exit, std::ptr::null_mut()) });
     // Unlike `shmem_init`, a second call does nothing.
     if runtime::is_running() { Ok(()) } else { init(THREAD_SERIALIZED) }
 }

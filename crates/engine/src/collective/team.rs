@@ -45,7 +45,7 @@ impl Call {
     #[inline(always)]
     pub(crate) fn with<const N: usize>(self, arguments: [usize; N]) -> u64 {
         let mix = |sum: u64, argument| (sum.rotate_left(23) ^ argument as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        arguments.into_iter().fold(0, mix) >> 16 << 8 | self as u64
+        arguments.into_iter().fold(N as u64, mix) >> 16 << 8 | self as u64
     }
 }
 

@@ -6,7 +6,7 @@
 
 use crate::error::Context;
 use crate::os::mapping::{HUGE_PAGE, Mapping};
-use crate::os::{cpus, limits};
+use crate::os::{cpus, descriptor, limits};
 use crate::sync::{Doorbell, Errand};
 use crate::{RANK, Result};
 use crossbeam_utils::CachePadded;
@@ -121,6 +121,7 @@ impl Board {
     }
 
     fn map(file: OwnedFd, ranks: usize) -> Result<Self> {
+        let file = descriptor::clear_of_streams(file).cannot("keep the job's memory open")?;
         let mapping = Mapping::shared(file.as_fd(), 0, Self::len(ranks)).cannot("map the job's memory")?;
         Ok(Self { file, mapping, ranks })
     }

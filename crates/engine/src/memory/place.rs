@@ -19,10 +19,20 @@ impl Place {
         (offset >> Self::OFFSET_BITS == 0).then_some(Self((kind as u64 + 1) << Self::OFFSET_BITS | offset as u64))
     }
 
-    /// Where this process finds `len` bytes of it on `rank`. A place that another rank made up is not found.
+    fn split(self) -> Option<(Kind, usize)> {
+        let kind = *Kind::ALL.get(((self.0 >> Self::OFFSET_BITS) as usize).checked_sub(1)?)?;
+        Some((kind, (self.0 % (1 << Self::OFFSET_BITS)) as usize))
+    }
+
+    /// Where this process finds `len` bytes of it on `rank`. A word that is not a place is not found.
     #[inline]
     pub fn on(self, rank: usize, len: usize) -> Option<Mapped> {
-        let kind = *Kind::ALL.get(((self.0 >> Self::OFFSET_BITS) as usize).checked_sub(1)?)?;
-        routes::locate(routes::start(kind) + (self.0 % (1 << Self::OFFSET_BITS)) as usize, len, rank)
+        self.split().and_then(|(kind, offset)| routes::locate(routes::start(kind) + offset, len, rank))
+    }
+
+    /// The same for a place that another rank has checked. That rank may have a new block a moment before this one.
+    pub fn trusted_on(self, rank: usize) -> *mut u8 {
+        let (kind, offset) = self.split().expect("it comes from `Place::of`");
+        (routes::start_on(kind, rank) + offset) as *mut u8
     }
 }

@@ -131,6 +131,12 @@ pub(super) fn start(kind: Kind) -> usize {
     ROUTES.spans[kind as usize].start.load(Relaxed)
 }
 
+/// Where this process has `rank`'s segment.
+#[inline]
+pub(super) fn start_on(kind: Kind, rank: usize) -> usize {
+    start(kind).wrapping_add(ROUTES.shifts[kind as usize][rank].load(Relaxed))
+}
+
 /// The offset of our `address` in a segment, if `len` bytes from there are in it.
 #[inline]
 pub(super) fn offset_in(kind: Kind, address: usize, len: usize) -> Option<usize> {

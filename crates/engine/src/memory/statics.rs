@@ -5,7 +5,7 @@
 use crate::job::{Board, Invitation, State};
 use crate::os::executable::Image;
 use crate::os::mapping::{self, Mapping, page_size};
-use crate::os::process;
+use crate::os::{descriptor, process};
 use rustix::fs::{SeekFrom, seek};
 use std::cell::Cell;
 use std::io;
@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// The variables' place in the job's file.
 struct Moved {
     board: Board,
+    identity: Option<(u64, u64)>,
     /// Each run of pages, and its offset in the file.
     pieces: Vec<(Range<usize>, usize)>,
 }
@@ -44,7 +45,8 @@ pub fn share_statics() {
     let span = image.span();
     let Some(offset) = Some(span.len()).filter(|&len| len > 0).and_then(|len| board.reserve(len).ok()) else { return };
     let pieces = image.writable.iter().map(|piece| (piece.pages.clone(), offset + piece.pages.start - span.start));
-    let moved = MOVED.get_or_init(|| Moved { board, pieces: pieces.collect() });
+    let moved =
+        MOVED.get_or_init(|| Moved { identity: descriptor::identity(board.file()), board, pieces: pieces.collect() });
     // SAFETY: the handlers only copy and map memory.
     if unsafe { process::on_fork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child)) }.is_ok() {
         let _ = process::without_signals(|| switch(&image, moved));
@@ -86,7 +88,9 @@ impl Moved {
     /// A private copy of one piece, as sparse as the original.
     fn snapshot(&self, pages: &Range<usize>, offset: usize) -> io::Result<Mapping> {
         let copy = Mapping::private(pages.len())?;
-        let find = |what| seek(self.board.file(), what).map(|found| found as usize - offset);
+        // Without the file, every page has to be read.
+        let file = Some(self.board.file()).filter(|&file| descriptor::identity(file) == self.identity);
+        let find = |what| seek(file.ok_or(rustix::io::Errno::BADF)?, what).map(|found| found as usize - offset);
         let mut done = 0;
         while done < pages.len() {
             let start = match find(SeekFrom::Data((offset + done) as u64)) {

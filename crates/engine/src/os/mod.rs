@@ -1,6 +1,7 @@
 //! What the engine needs from Linux.
 
 pub mod cpus;
+pub mod descriptor;
 pub mod executable;
 pub mod futex;
 pub mod hush;

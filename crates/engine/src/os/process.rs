@@ -43,7 +43,8 @@ pub fn keep_exit_statuses() {
 pub fn die_with(pipe: BorrowedFd) -> io::Result<()> {
     // The signal's target belongs to the open file, so each process needs one of its own.
     let path = format!("/proc/self/fd/{}", pipe.as_raw_fd());
-    let own = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?.into_raw_fd();
+    let own = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let own = super::descriptor::clear_of_streams(own.into())?.into_raw_fd();
     let steps = [(libc::F_SETOWN, getpid().as_raw_pid()), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)];
     // SAFETY: each command takes an integer, and the descriptor stays open for good.
     steps.into_iter().try_for_each(|(command, value)| checked(unsafe { libc::fcntl(own, command, value) }).map(drop))
@@ -103,11 +104,17 @@ pub unsafe fn on_fork(before: ForkHandler, in_parent: ForkHandler, in_child: For
 
 /// Flushes C's streams and ends the process. Exit handlers do not run, since they might wait for other ranks.
 pub fn flush_and_exit(status: u8) -> ! {
-    // SAFETY: a null stream means all of them; `_exit` has no conditions.
-    unsafe {
-        libc::fflush(ptr::null_mut());
-        libc::_exit(status.into())
-    }
+    // SAFETY: `_exit` has no conditions.
+    let exit = move || unsafe { libc::_exit(status.into()) };
+    // The flush needs each stream's lock, which a thread that reads standard input holds for as long as it waits.
+    // That stream comes last.
+    let _ = std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        exit()
+    });
+    // SAFETY: a null stream means all of them.
+    unsafe { libc::fflush(ptr::null_mut()) };
+    exit()
 }
 
 /// As in "Segmentation fault".

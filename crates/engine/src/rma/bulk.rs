@@ -129,7 +129,7 @@ impl Transfer {
 fn help(job: &Job) -> bool {
     let owner = job.inbound(job.rank()).errand.help(|[theirs, ours, len, who], index| {
         let (len, owner) = (len as usize, who as usize >> 1);
-        let find = |place, rank| Place(place).on(rank, len).expect("all ranks have the same segments").address;
+        let find = |place, rank| Place(place).trusted_on(rank);
         let transfer =
             Transfer { own: find(ours, job.rank()), other: find(theirs, owner), len, is_outward: who & 1 == 0 };
         // SAFETY: both ranges are mapped, and the owner's caller vouches for them until the part is finished.
