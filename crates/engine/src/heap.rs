@@ -12,8 +12,8 @@ use bytesize::ByteSize;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The most freed memory that a segment keeps for reuse.
-const MOST_IDLE: usize = 32 << 20;
+/// The most freed memory that a segment keeps for reuse: at first, and once the program has kept asking for it again.
+const MOST_IDLE: [usize; 2] = [32 << 20, 256 << 20];
 
 /// What to allocate.
 #[derive(Clone, Copy)]
@@ -55,7 +55,8 @@ struct Arena {
 
 impl Arena {
     fn new(kind: Kind, segment: Segment, rank: usize, heap_size: usize) -> Self {
-        let (ranges, frames) = (Ranges::new(segment.stride), Frames::new(MOST_IDLE.min(FRAME.max(heap_size / 16))));
+        let (ranges, frames) =
+            (Ranges::new(segment.stride), Frames::new(MOST_IDLE.map(|most| most.min(FRAME.max(heap_size / 16)))));
         Self { kind, start: segment.start(rank), segment, ranges, frames }
     }
 

@@ -12,6 +12,8 @@ struct Frame {
     used: u32,
     /// Whether it may hold anything but zeros.
     dirty: bool,
+    /// Whether it has gone back to the system since it was last occupied.
+    discarded: bool,
 }
 
 pub struct Frames {
@@ -20,6 +22,8 @@ pub struct Frames {
     /// frees does not fault its pages in each time.
     idle: VecDeque<usize>,
     most_idle: usize,
+    /// `most_idle` grows up to this, by one for each frame that is needed again after it went back.
+    ceiling: usize,
 }
 
 /// Each frame that `bytes` touches, with the part that lies in it.
@@ -29,8 +33,10 @@ fn parts(bytes: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
 }
 
 impl Frames {
-    pub fn new(idle_bytes: usize) -> Self {
-        Self { frames: Vec::new(), idle: VecDeque::new(), most_idle: idle_bytes / FRAME }
+    /// `idle_bytes` is how much is kept at first, and at most.
+    pub fn new(idle_bytes: [usize; 2]) -> Self {
+        let [most_idle, ceiling] = idle_bytes.map(|bytes| bytes / FRAME);
+        Self { frames: Vec::new(), idle: VecDeque::new(), most_idle, ceiling }
     }
 
     /// Calls `prepare` on each part of `bytes`, and tells it whether the part may be dirty.
@@ -40,6 +46,9 @@ impl Frames {
             let frame = &mut self.frames[index];
             if frame.used == 0 && frame.dirty {
                 self.idle.retain(|&idle| idle != index);
+            }
+            if std::mem::take(&mut frame.discarded) {
+                self.most_idle = self.ceiling.min(self.most_idle + 1);
             }
             frame.used += part.len() as u32;
             prepare(part, std::mem::replace(&mut frame.dirty, true));
@@ -56,7 +65,8 @@ impl Frames {
             if self.idle.len() > self.most_idle
                 && let Some(oldest) = self.idle.pop_front()
             {
-                self.frames[oldest].dirty = !discard(oldest * FRAME);
+                let discarded = discard(oldest * FRAME);
+                self.frames[oldest] = Frame { used: 0, dirty: !discarded, discarded };
             }
         }
     }
@@ -88,11 +98,28 @@ mod tests {
 
     #[test]
     fn only_unoccupied_frames_past_the_reserve_go_back() {
-        let mut frames = Frames::new(FRAME);
+        let mut frames = Frames::new([FRAME; 2]);
         assert_eq!(dirt(&mut frames, 0..64), [false]);
         assert_eq!(dirt(&mut frames, 64..4 * FRAME), [true, false, false, false]);
         assert_eq!(discarded(&mut frames, 64..4 * FRAME), [1, 2]);
         assert_eq!(dirt(&mut frames, 2 * FRAME..4 * FRAME), [false, true]);
         assert_eq!(discarded(&mut frames, 0..64), [], "the reused frame has left the reserve");
+    }
+
+    #[test]
+    fn a_loop_stops_paying_for_its_pages_up_to_the_ceiling() {
+        for (frames_used, expected) in [(4, [3, 0, 0]), (10, [9, 4, 4])] {
+            let mut frames = Frames::new([FRAME, 6 * FRAME]);
+            let discards = [(); 3].map(|()| {
+                let mut discards = 0;
+                frames.occupy(0..frames_used * FRAME, |_, _| ());
+                frames.vacate(0..frames_used * FRAME, |_| {
+                    discards += 1;
+                    true
+                });
+                discards
+            });
+            assert_eq!(discards, expected);
+        }
     }
 }
