@@ -44,15 +44,23 @@ impl Class {
         METHODS[((TRIAL - self.countdown) / TRIES) as usize]
     }
 
-    fn record(mut self, time_per_byte: f32, is_cacheable: bool) -> Self {
+    fn record(mut self, cost: f32) -> Self {
         let method = self.on_trial();
-        // What is streamed has to come back from memory, at a cost to the reader that the clock here misses.
-        let cost = time_per_byte * if method == Method::Streaming && is_cacheable { 1.5 } else { 1.0 };
         if !(TRIAL - self.countdown).is_multiple_of(TRIES) && cost < self.leader.1 {
             self.leader = (method, cost);
         }
         self.countdown -= 1;
         if self.countdown == 0 { Self::resting(self.leader.0, LONGEST_GAP.min(4 * self.gap)) } else { self }
+    }
+}
+
+/// What a method's time is multiplied by. The clock misses what it costs a reader to find the data further away:
+/// streamed lines are in memory, and on some CPUs so are those of a string copy.
+fn handicap(method: Method, flow: Flow, whole: usize) -> f32 {
+    match (method, flow) {
+        _ if whole >= UNCACHED => 1.0,
+        (Method::Streaming, _) | (Method::String, Flow::Out | Flow::Followed) => 1.5,
+        _ => 1.0,
     }
 }
 
@@ -79,7 +87,9 @@ pub fn with_best(len: usize, whole: usize, flow: Flow, copy: impl Fn(Method)) {
         let start = Instant::now();
         copy(class.on_trial());
         drain();
-        cell.set(class.record(start.elapsed().as_nanos() as f32 / len as f32, whole < UNCACHED));
+        cell.set(
+            class.record(start.elapsed().as_nanos() as f32 / len as f32 * handicap(class.on_trial(), flow, whole)),
+        );
     });
 }
 
@@ -90,14 +100,12 @@ mod tests {
     fn after_trial(mut class: Class, [string, vector, streaming]: [f32; 3]) -> Class {
         class.countdown = TRIAL;
         for _ in 0..TRIAL {
-            class = class.record(
-                match class.on_trial() {
-                    Method::String => string,
-                    Method::Vector => vector,
-                    Method::Streaming => streaming,
-                },
-                true,
-            );
+            let time = match class.on_trial() {
+                Method::String => string,
+                Method::Vector => vector,
+                Method::Streaming => streaming,
+            };
+            class = class.record(time * handicap(class.on_trial(), Flow::In, SMALLEST));
         }
         class
     }
