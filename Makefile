@@ -61,6 +61,7 @@ bench: stage
 	bench/install-peers
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --rust
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --only barrier --ranks $$((4 * $$(nproc) < 128 ? 4 * $$(nproc) : 128))
+	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --source bench/shmem_wider.c
 	$(PYTHON) bench/race start --prefix "$(STAGE)" --only shmem
 
 clean:
