@@ -57,3 +57,13 @@ def rushmem(tmp_path_factory):
     """The installation that `make stage` made, or the one in $RUSHMEM_PREFIX."""
     prefix = Path(os.environ.get("RUSHMEM_PREFIX", TESTS.parent / "target/stage"))
     return Installation(prefix.resolve(), tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture
+def hello(rushmem):
+    return rushmem.build("programs/hello.c")
+
+
+@pytest.fixture
+def heap(rushmem):
+    return rushmem.build("programs/heap.c")

@@ -14,11 +14,6 @@ HELLO = TESTS / "programs/hello.c"
 
 
 @pytest.fixture
-def hello(rushmem):
-    return rushmem.build("programs/hello.c")
-
-
-@pytest.fixture
 def ending(rushmem):
     return rushmem.build("programs/ending.c")
 

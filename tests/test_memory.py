@@ -7,11 +7,6 @@ import pytest
 MIB = 1 << 20
 
 
-@pytest.fixture
-def heap(rushmem):
-    return rushmem.build("programs/heap.c")
-
-
 def sized(size):
     return {"SHMEM_SYMMETRIC_SIZE": str(size)}
 

@@ -30,16 +30,6 @@ either_prefix = pytest.mark.parametrize("prefix", ["SHMEM_", "SMA_"])
 any_value = pytest.mark.parametrize("value", ["1", "0", ""])
 
 
-@pytest.fixture
-def hello(rushmem):
-    return rushmem.build("programs/hello.c")
-
-
-@pytest.fixture
-def heap(rushmem):
-    return rushmem.build("programs/heap.c")
-
-
 def test_nothing_is_said_unless_asked_for(rushmem, heap):
     job = rushmem.succeed(3, heap, "too_much")
     assert job.stdout + job.stderr == ""

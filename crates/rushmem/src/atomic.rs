@@ -66,7 +66,7 @@ impl<T: Word> SymAtomic<'_, T> {
     /// Reads one of this rank's own words.
     #[inline]
     pub fn load(&self, index: usize) -> Result<T> {
-        self.fetch(self.0.rank, index)
+        self.fetch(self.0.owner.runtime.job.rank(), index)
     }
 
     /// Writes a word on `rank`.

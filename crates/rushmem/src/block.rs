@@ -89,15 +89,13 @@ impl Blocks {
         }
         let number = self.made.load(Relaxed) + 1;
         self.made.store(number, Relaxed);
-        Ok(Block { owner: self, rank: self.runtime.job.rank(), number, address, len, element: PhantomData })
+        Ok(Block { owner: self, number, address, len, element: PhantomData })
     }
 }
 
 /// `len` elements at the same place in every rank's heap.
 pub struct Block<'job, T> {
     pub owner: &'job Blocks,
-    /// This process's rank.
-    pub rank: usize,
     pub number: u64,
     pub address: usize,
     pub len: usize,

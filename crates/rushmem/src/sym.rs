@@ -83,7 +83,7 @@ impl<T: Pod> Sym<'_, T> {
         self.0.at(index, 1).map(|address| unsafe { copy::load(address as *const T) })
     }
 
-    /// A [`Sym::put`], then a change to the word `signal.1` of `signal.0` on the same rank. A rank that sees the
+    /// A [`Sym::put`], then a change to the element `word` of `words` on the same rank. A rank that sees the
     /// change also sees the values.
     #[inline]
     pub fn put_signal(

@@ -59,14 +59,14 @@ impl Team {
         if !self.show(from_if_usable, len, signature).await {
             return false;
         }
-        let (me, share) = (self.me(), len.div_ceil(self.size()).next_multiple_of(copy::LINE));
-        let slice = |member: usize| len.min(member * share)..len.min((member + 1) * share);
+        let me = self.me();
         // SAFETY: the slice lies in all the buffers, and only this member touches it before the next meeting.
-        unsafe { self.fold_shown(to, from, slice(me), kernel) };
+        unsafe { self.fold_shown(to, from, self.slice_of(me, len), kernel) };
         self.show(to, len, signature).await;
         for member in (me + 1..self.size()).chain(0..me) {
+            let slice = self.slice_of(member, len);
             // SAFETY: the slice lies in `to`.
-            unsafe { self.read_shown(to.add(slice(member).start), member, slice(member).start, slice(member).len()) };
+            unsafe { self.read_shown(to.add(slice.start), member, slice.start, slice.len()) };
         }
         self.meet(signature).await;
         true

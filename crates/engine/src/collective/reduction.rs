@@ -7,6 +7,7 @@ use super::movement::chunks;
 use super::{Call, Team, direct};
 use crate::copy::{self, Flow};
 use crate::reduce::Kernel;
+use std::ops::Range;
 
 /// Which members' values go into a member's result.
 #[derive(Clone, Copy, PartialEq)]
@@ -82,12 +83,18 @@ impl Team {
         unsafe { fold_into(to, terms, term, len, kernel) }
     }
 
-    /// Works out one slice of the results of all members, and leaves it in their outboxes for `room` bytes; or in the first
-    /// member's alone, if all get the same. Each slice has one writer.
+    /// The part of a result of `len` bytes that `member` works out. Slices share no cache line.
+    #[inline]
+    pub(super) fn slice_of(&self, member: usize, len: usize) -> Range<usize> {
+        let share = len.div_ceil(self.size()).next_multiple_of(copy::LINE);
+        len.min(member * share)..len.min((member + 1) * share)
+    }
+
+    /// Works out this member's slice of the results of all members, and leaves it in their outboxes for `room` bytes;
+    /// or in the first member's alone, if all get the same.
     unsafe fn fold_slice(&self, len: usize, room: usize, kernel: Kernel, fold: Fold) {
-        let share = len.div_ceil(self.size()).next_multiple_of(64);
-        let start = len.min(self.me() * share);
-        let part = share.min(len - start);
+        let slice = self.slice_of(self.me(), len);
+        let (start, part) = (slice.start, slice.len());
         let term = |member| self.inbox(member, len).wrapping_add(start);
         let result = |member| self.outbox(member, room).wrapping_add(start);
         // SAFETY: the slice lies within every inbox and outbox.

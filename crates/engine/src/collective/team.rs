@@ -187,7 +187,8 @@ impl Team {
     #[inline(always)]
     fn wait(&self) -> Result<()> {
         let (round, signature) = (self.round(), self.signature.load(Relaxed));
-        self.job.wait_for(
+        self.job.wait_unless(
+            Interest::Protocol,
             #[inline(always)]
             || self.gate.is_open(round, signature).then_some(()),
             || self.dissenter().or_else(|| self.job.deserter(self.group.ranks())),

@@ -18,8 +18,8 @@ use portable as arch;
 #[cfg(target_arch = "x86_64")]
 use x86 as arch;
 
-pub(crate) use arch::prefetch;
 pub use arch::{load, store};
+pub(crate) use arch::{part, prefetch};
 pub use strided::{Strided, strided};
 
 use std::ops::Range;
@@ -54,13 +54,6 @@ pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
             arch::bytes(to, from, len, flow);
         }
     }
-}
-
-/// Like [`bytes`], for a part of a copy of `whole` bytes, which is what decides the method.
-#[inline(always)]
-pub(crate) unsafe fn part(to: *mut u8, from: *const u8, len: usize, flow: Flow, whole: usize) {
-    // SAFETY: as the caller promises.
-    unsafe { arch::part(to, from, len, flow, whole) }
 }
 
 /// Part `index` of a copy of `len` bytes to the address `to`, in parts of `step`. That is whole lines, or the whole

@@ -26,7 +26,7 @@ pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, _: Flow) {
     }
 }
 
-/// See [`super::part`].
+/// Like [`super::bytes`], for a part of a longer copy.
 #[cfg(not(target_arch = "x86_64"))]
 pub unsafe fn part(to: *mut u8, from: *const u8, len: usize, flow: Flow, _: usize) {
     // SAFETY: as the caller promises.

@@ -123,7 +123,7 @@ unsafe fn long(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
         .for_each(|at| unsafe { part(to.add(at.start), from.add(at.start), at.len(), flow, len) });
 }
 
-/// See [`super::part`].
+/// Like [`super::bytes`], for a part of a longer copy of `whole` bytes, which is what decides the method.
 #[inline(never)]
 pub unsafe fn part(to: *mut u8, from: *const u8, len: usize, flow: Flow, whole: usize) {
     if len < 2 * LINE {

@@ -128,31 +128,11 @@ impl Job {
         if fenced.fetch_add(1, AcqRel) + 1 == due {
             self.board.wake_all();
         }
-        self.wait_for(|| (fenced.load(Acquire) >= due).then_some(()), || self.deserter(0..self.ranks))
-    }
-
-    /// Waits until `poll` gives something. Fails if `obstacle`, which is asked only in a long wait, finds a reason
-    /// why it never will.
-    #[inline(always)]
-    pub(crate) fn wait_for<T>(
-        &self,
-        mut poll: impl FnMut() -> Option<T>,
-        obstacle: impl Fn() -> Option<Error>,
-    ) -> Result<T> {
-        if let Some(result) = self.spin(&mut poll) {
-            return Ok(result);
-        }
-        let mut waiter = Waiter::new(self, Interest::Protocol);
-        loop {
-            waiter.idle();
-            // Looked up before the poll, because a rank may take its step and exit at once.
-            let obstacle = if waiter.is_drowsy() { obstacle() } else { None };
-            if let Some(result) = poll() {
-                return Ok(result);
-            } else if let Some(error) = obstacle {
-                return Err(error);
-            }
-        }
+        self.wait_unless(
+            Interest::Protocol,
+            || (fenced.load(Acquire) >= due).then_some(()),
+            || self.deserter(0..self.ranks),
+        )
     }
 
     /// The error for waiting on `ranks`, if one of them has exited.

@@ -3,6 +3,7 @@
 use super::{Inbound, Job};
 use crate::os::process;
 use crate::sync::Interest;
+use std::convert::Infallible;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{hint, thread};
@@ -150,22 +151,38 @@ impl Job {
 
     /// Waits until `poll` gives something.
     #[inline(always)]
-    pub(crate) fn wait<T>(&self, interest: Interest, mut poll: impl FnMut() -> Option<T>) -> T {
+    pub(crate) fn wait<T>(&self, interest: Interest, poll: impl FnMut() -> Option<T>) -> T {
+        let Ok(result) = self.wait_unless(interest, poll, || None::<Infallible>);
+        result
+    }
+
+    /// The same, but fails if `obstacle`, which is asked only in a long wait, finds a reason why `poll` never will.
+    #[inline(always)]
+    pub(crate) fn wait_unless<T, E>(
+        &self,
+        interest: Interest,
+        mut poll: impl FnMut() -> Option<T>,
+        obstacle: impl Fn() -> Option<E>,
+    ) -> Result<T, E> {
         if let Some(result) = self.spin(&mut poll) {
-            return result;
+            return Ok(result);
         }
         let mut waiter = Waiter::new(self, interest);
         loop {
             waiter.idle();
+            // Looked up before the poll, because a rank may take its step and exit at once.
+            let obstacle = if waiter.is_drowsy() { obstacle() } else { None };
             if let Some(result) = poll() {
-                return result;
+                return Ok(result);
+            } else if let Some(error) = obstacle {
+                return Err(error);
             }
         }
     }
 
     /// The start of a wait, which between busy ranks is usually all of it.
     #[inline(always)]
-    pub(super) fn spin<T>(&self, poll: &mut impl FnMut() -> Option<T>) -> Option<T> {
+    fn spin<T>(&self, poll: &mut impl FnMut() -> Option<T>) -> Option<T> {
         let mut spins = if self.crowded { 0 } else { FIRST_SPINS };
         loop {
             let result = poll();

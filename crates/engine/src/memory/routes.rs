@@ -60,7 +60,7 @@ impl Mapped {
 }
 
 /// Finds the `len` bytes at our `address` on `rank`. `None` unless they lie in one mapped symmetric segment.
-/// No bytes are found anywhere.
+/// An empty range is found at any address.
 #[inline(always)]
 pub fn locate(address: usize, len: usize, rank: usize) -> Option<Mapped> {
     find::<false>(address, len, rank)

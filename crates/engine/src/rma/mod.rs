@@ -1,6 +1,6 @@
 //! One-sided access to symmetric memory: puts, gets, atomics and locks.
 //!
-//! All of it is done by the caller's own loads and stores, and is complete on return. Each function tries
+//! All of it is complete on return, and needs nothing of the target's own threads. Each function tries
 //! [`routed`] inline, and leaves errors and unmapped memory to a function out of line.
 #![allow(unsafe_code)]
 
