@@ -11,6 +11,8 @@ mod sync;
 
 pub mod copy;
 
+pub mod datatype;
+
 pub mod reduce;
 
 pub mod config;

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use num_complex::Complex;
+use std::sync::Arc;
 
 /// Sets `out[i] = left[i] op right[i]` for `count` elements.
 ///
@@ -21,6 +22,46 @@ pub struct Kernel {
     pub id: u8,
     /// The loop.
     pub combine: Combine,
+}
+
+/// Sets `right[i] = left[i] op right[i]`, given `left`, `right` and the number of elements.
+pub type CustomCombine = dyn Fn(*const u8, *mut u8, usize) + Send + Sync;
+
+/// Any operation on packed elements.
+#[derive(Clone)]
+pub enum Reducer {
+    /// One of ours.
+    Kernel(Kernel),
+    /// One that runs a user's code.
+    Custom {
+        /// The packed bytes of an element, which may be none.
+        size: usize,
+        /// The loop.
+        combine: Arc<CustomCombine>,
+    },
+}
+
+impl Reducer {
+    /// The packed bytes of an element.
+    #[inline]
+    pub fn size(&self) -> usize {
+        match *self {
+            Self::Kernel(Kernel { size, .. }) | Self::Custom { size, .. } => size,
+        }
+    }
+
+    /// Sets `right[i] = left[i] op right[i]` for `count` elements.
+    ///
+    /// # Safety
+    /// The arrays must be mapped, apart and free of races.
+    #[inline]
+    pub unsafe fn combine_into(&self, left: *const u8, right: *mut u8, count: usize) {
+        match self {
+            // SAFETY: as the caller promises.
+            Self::Kernel(kernel) => unsafe { (kernel.combine)(right, left, right, count) },
+            Self::Custom { combine, .. } => combine(left, right, count),
+        }
+    }
 }
 
 /// A kernel runs while peers read the caller's buffers, so it must never be a user's code.
