@@ -68,10 +68,5 @@ pub fn a_guard_outlives_its_lock(job: &Job) {
 pub struct CodeInsideAReduction;
 
 #[rustfmt::skip]
-impl rushmem::Operation<u32> for CodeInsideAReduction { // E0277
-    const ID: u8 = 0;
-
-    fn apply(left: u32, _: u32) -> u32 {
-        left
-    }
-}
+impl rushmem::Operation<u32> // E0046
+    for CodeInsideAReduction {} // E0277

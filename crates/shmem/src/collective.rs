@@ -2,7 +2,7 @@
 
 use crate::engine::collective::{Call, Fold, Spacing, Team};
 use crate::engine::copy::Strided;
-use crate::engine::reduce::{Element, Kernel, Operation};
+use crate::engine::reduce::Kernel;
 use crate::engine::{Result, error, rma};
 use crate::team::TeamHandle;
 use std::ffi::c_int;
@@ -22,18 +22,6 @@ impl Members for TeamHandle {
     #[inline(always)]
     fn team(self) -> Result<impl Deref<Target = Team>> {
         self.team()
-    }
-}
-
-/// A type that the operation `O` is defined for.
-pub trait Reducible<O> {
-    fn kernel(operation: O) -> Kernel;
-}
-
-impl<T: Element, O: Operation<T>> Reducible<O> for T {
-    #[inline(always)]
-    fn kernel(_: O) -> Kernel {
-        Kernel::of::<T, O>()
     }
 }
 

@@ -10,14 +10,15 @@
 #![allow(clippy::undocumented_unsafe_blocks, clippy::unnecessary_cast, reason = "one template makes them all")]
 
 use crate::active_set::ActiveSet;
-use crate::collective::{Buffers, Reducible};
+use crate::collective::Buffers;
 use crate::constants::*;
 use crate::context::ContextHandle;
 use crate::engine::collective::Fold;
 use crate::engine::heap::Request;
+use crate::engine::reduce::{Kernel, LongDouble};
 use crate::engine::rma::{Atomic::*, Lock};
 use crate::engine::{self, reduce, runtime};
-use crate::long_double::{LongDouble, jump};
+use crate::long_double::jump;
 use crate::team::{TeamHandle, Wish};
 use crate::wait::{Many, Patience, Values::*};
 use crate::{collective, context, finish, memory, output, quick, rma, setup, team, wait};

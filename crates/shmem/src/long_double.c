@@ -1,6 +1,5 @@
-/* What Rust cannot express: passing a long double by value, and arithmetic on it. See long_double.rs. */
+/* What Rust cannot express: passing a long double by value. See long_double.rs. */
 #include <float.h>
-#include <stddef.h>
 #include <string.h>
 
 typedef void *Context;
@@ -9,7 +8,7 @@ typedef void *Context;
 void rushmem_put_long_double(Context ctx, long double *dest, const void *value, int pe, _Bool names_context);
 void rushmem_get_long_double(Context ctx, void *value, const long double *source, int pe, _Bool names_context);
 
-/* x87's format has padding, which must not carry stack contents to a peer or make equal results differ. */
+/* x87's format has padding, which must not carry stack contents to a peer. */
 static void store(void *to, long double value) {
     enum { USED = LDBL_MANT_DIG == 64 ? 10 : sizeof value };
     memcpy(to, &value, USED);
@@ -44,16 +43,3 @@ void rushmem_shmem_ctx_longdouble_p(Context ctx, long double *dest, long double 
 long double rushmem_shmem_ctx_longdouble_g(Context ctx, const long double *source, int pe) {
     return get(ctx, source, pe, 1);
 }
-
-#define KERNEL(name, result)                                                                        \
-    void rushmem_long_double_##name(char *out, const char *lefts, const char *rights, size_t count) { \
-        for (size_t at = 0; at < count * sizeof(long double); at += sizeof(long double)) {          \
-            long double left = load(lefts + at), right = load(rights + at);                         \
-            store(out + at, result);                                                                \
-        }                                                                                           \
-    }
-
-KERNEL(sum, left + right)
-KERNEL(product, left * right)
-KERNEL(min, right < left || right != right ? right : left)
-KERNEL(max, right > left || right != right ? right : left)

@@ -1,15 +1,9 @@
 //! The Rust side of `long_double.c`.
 
-use crate::collective::Reducible;
 use crate::context::ContextHandle;
-use crate::engine::reduce::{Kernel, Max, Min, Product, Sum};
+use crate::engine::reduce::LongDouble;
 use crate::{finish, rma};
 use std::ffi::c_int;
-
-/// The bytes of a C `long double`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct LongDouble([u8; 16]);
 
 /// The instruction that goes on to another function with all arguments as they are.
 #[cfg(target_arch = "x86_64")]
@@ -54,24 +48,4 @@ unsafe extern "C" fn get(
     let routine = if named { "shmem_ctx_longdouble_g" } else { "shmem_longdouble_g" };
     // SAFETY: C passes its own local, and the program's `source`.
     finish(routine, unsafe { rma::get(ctx, value, source, 1, pe) });
-}
-
-macro_rules! kernels {
-    ($($operation:ident: $function:ident,)+) => {$(
-        impl Reducible<$operation> for LongDouble {
-            fn kernel(_: $operation) -> Kernel {
-                unsafe extern "C" {
-                    fn $function(out: *mut u8, left: *const u8, right: *const u8, count: usize);
-                }
-                Kernel { size: size_of::<Self>(), id: $operation::ID, combine: $function }
-            }
-        }
-    )+};
-}
-
-kernels! {
-    Sum: rushmem_long_double_sum,
-    Product: rushmem_long_double_product,
-    Min: rushmem_long_double_min,
-    Max: rushmem_long_double_max,
 }
