@@ -6,6 +6,7 @@ PYTHON ?= python3
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 
 RELEASE := $(CARGO_TARGET_DIR)/release
+SHIMS := $(RELEASE)/shims
 # An installation of our own, for the demo, the tests and the benchmarks.
 STAGE := $(CARGO_TARGET_DIR)/stage
 VENV := $(CARGO_TARGET_DIR)/venv
@@ -17,10 +18,18 @@ absolute = $(if $(filter /%,$(firstword $1)),$1,$(CURDIR)/$1)
 export INSTALL_PREFIX = $(call absolute,$(call home,$(PREFIX)))
 export INSTALL_ROOT = $(call home,$(DESTDIR))$(INSTALL_PREFIX)
 
+# Builds and installs one of MPI's libraries, whose functions jump into librushmem: (ABI, soname).
+shim = $(CC) -O2 -fPIC -shared $(LDFLAGS) "$(SHIMS)/$1.c" "$(RELEASE)/librushmem_c.so" -o "$(SHIMS)/$2" \
+	  -Wl,-soname,$2,-z,defs,-z,nodelete,--enable-new-dtags,-rpath,'$$ORIGIN' && \
+	install -m755 "$(SHIMS)/$2" "$$INSTALL_ROOT/lib/$2" && ln -sf $2 "$$INSTALL_ROOT/lib/$(basename $2)"
+# Installs a file for pkg-config: (template, name, folder below include).
+package = umask 022 && { printf 'prefix=%s\n' "$$INSTALL_PREFIX" | sed 's/[ \#]/\\&/g'; \
+	  sed 's/@VERSION@/$(VERSION)/; s/@NAME@/$2/; s|@FOLDER@|$3|' $1; } > "$$INSTALL_ROOT/lib/pkgconfig/$2.pc"
+
 .PHONY: build install stage demo test lint bench clean
 
 build:
-	$(CARGO) build --release --locked -p rushmem-cli -p rushmem-shmem -p rushmem-shmem-api
+	$(CARGO) build --release --locked -p rushmem-cli -p rushmem-library -p rushmem-shmem-api -p rushmem-mpi-api
 
 install: build
 	install -Dm755 "$(RELEASE)/rushmem" "$$INSTALL_ROOT/bin/rushmem"
@@ -28,9 +37,15 @@ install: build
 	install -Dm755 "$(RELEASE)/librushmem_c.so" "$$INSTALL_ROOT/lib/librushmem.so.0"
 	ln -sf librushmem.so.0 "$$INSTALL_ROOT/lib/librushmem.so"
 	umask 022 && "$(RELEASE)/shmem-headers" "$$INSTALL_ROOT/include"
+	umask 022 && "$(RELEASE)/mpi-sources" "$$INSTALL_ROOT/include" "$(SHIMS)"
+	$(call shim,mpich,libmpi.so.12)
+	$(call shim,mpich,libmpich.so.12)
+	$(call shim,standard,libmpi_abi.so.1)
 	install -d "$$INSTALL_ROOT/lib/pkgconfig"
-	umask 022 && { printf 'prefix=%s\n' "$$INSTALL_PREFIX" | sed 's/[ #]/\\&/g'; \
-	  sed 's/@VERSION@/$(VERSION)/' crates/shmem/rushmem.pc.in; } > "$$INSTALL_ROOT/lib/pkgconfig/rushmem.pc"
+	$(call package,crates/shmem/rushmem.pc.in,rushmem)
+	$(call package,crates/mpi-api/mpi.pc.in,mpi)
+	$(call package,crates/mpi-api/mpi.pc.in,mpi_abi,/mpi_abi)
+	ln -sf mpi.pc "$$INSTALL_ROOT/lib/pkgconfig/mpich.pc"
 	ln -sf rushmem.pc "$$INSTALL_ROOT/lib/pkgconfig/oshmem.pc"
 
 stage:

@@ -21,7 +21,8 @@ def assert_compiles_cleanly(rushmem, dialect, text):
 
 def test_the_library_exports_exactly_what_the_headers_declare(rushmem):
     declared = prototypes(rushmem, "shmem.h") | prototypes(rushmem, "pshmem.h")
-    assert set(declared) == symbols(rushmem.prefix / "lib/librushmem.so", "--dynamic", "--defined-only")
+    exported = symbols(rushmem.prefix / "lib/librushmem.so", "--dynamic", "--defined-only")
+    assert set(declared) == {name for name in exported if not name.startswith("rushmem_mpi_")}
 
 
 def test_every_routine_has_a_profiling_twin_with_its_prototype(rushmem):

@@ -10,7 +10,5 @@ fn main() -> io::Result<()> {
     }
     cc::Build::new().file("src/long_double.c").flag("-fvisibility=hidden").compile("long_double");
     println!("cargo:rerun-if-changed=src/long_double.c");
-    // Fork handlers and helper threads outlive a dlclose, so the library must too.
-    println!("cargo:rustc-cdylib-link-arg=-Wl,-soname,librushmem.so.0,-z,nodelete");
     Ok(())
 }

@@ -1,10 +1,10 @@
-//! Loading, starting and ending the library.
+//! Starting and ending the library.
 
 use crate::constants::{THREAD_MULTIPLE, THREAD_SERIALIZED, THREAD_SINGLE, VENDOR};
 use crate::engine::collective::Call;
 use crate::engine::job::{self, Job};
 use crate::engine::runtime::{self, Runtime};
-use crate::engine::{Error, Result, config, error, memory};
+use crate::engine::{Error, Result, config, error};
 use crate::{PE, active_set, context, finish, output, present, team};
 use std::ffi::{c_char, c_int, c_void};
 use std::io::Write;
@@ -17,22 +17,6 @@ static LEVEL: AtomicI32 = AtomicI32::new(THREAD_SINGLE);
 
 fn depth() -> MutexGuard<'static, usize> {
     DEPTH.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = on_load;
-
-extern "C" fn on_load() {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    if job::launched_size().is_some_and(|ranks| ranks > 1) {
-        // PEs share their output. Whole lines do not get mixed up, and are not lost when the job is killed.
-        // SAFETY: `stdout` is a stream, and libc provides the buffer.
-        unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0) };
-    }
-    memory::share_statics();
 }
 
 fn say(text: &str) {

@@ -1,0 +1,35 @@
+//! Writes the Rust entry points.
+
+use crate::table::{Function, Parameter, functions};
+use crate::types::{arrival, departure};
+
+fn entry(function: &Function) -> Option<String> {
+    let Function { name, parameters, is_large, .. } = function;
+    let body = function.body.as_ref()?;
+    let (mut signature, mut bindings) = (String::new(), format!("let large = {is_large};\n"));
+    for parameter in parameters {
+        let (rust, conversion) = arrival(parameter);
+        signature += &format!("{}: {rust}, ", parameter.name);
+        bindings += &format!("let {} = {conversion};\n", parameter.name);
+    }
+    if let Some(form) = function.form {
+        bindings += &format!("let form = {form};\n");
+    }
+    let (returns, body) = match function.returns.as_deref().map(departure) {
+        Some((rust, convert)) => (rust, format!("unsafe {{\n{bindings}{convert}({body})\n}}")),
+        None => {
+            let is_comm = |parameter: &&Parameter| parameter.base == "MPI_Comm" && parameter.stars.is_empty();
+            let owner = parameters.iter().find(is_comm).map_or("Handle::NONE", |parameter| &parameter.name);
+            let call = format!("#[inline(always)] move || unsafe {{\n{bindings}Outcome::into_result({body})\n}}");
+            ("c_int", format!("enter(&\"MPI_{name}\", {owner}, {call})"))
+        }
+    };
+    Some(format!(
+        "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn rushmem_mpi_{name}({signature}) -> {returns} {{\n{body}\n}}\n"
+    ))
+}
+
+/// The source of all entry points.
+pub fn entries() -> String {
+    functions().iter().filter_map(entry).collect()
+}
