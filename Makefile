@@ -33,7 +33,8 @@ build:
 
 install: build
 	install -Dm755 "$(RELEASE)/rushmem" "$$INSTALL_ROOT/bin/rushmem"
-	for name in oshrun oshcc oshc++ oshcxx; do ln -sf rushmem "$$INSTALL_ROOT/bin/$$name"; done
+	for name in oshrun oshcc oshc++ oshcxx mpiexec mpirun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi; do \
+	  ln -sf rushmem "$$INSTALL_ROOT/bin/$$name"; done
 	install -Dm755 "$(RELEASE)/librushmem_c.so" "$$INSTALL_ROOT/lib/librushmem.so.0"
 	ln -sf librushmem.so.0 "$$INSTALL_ROOT/lib/librushmem.so"
 	umask 022 && "$(RELEASE)/shmem-headers" "$$INSTALL_ROOT/include"

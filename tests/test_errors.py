@@ -190,7 +190,6 @@ def test_another_librarys_launcher_is_not_taken_for_none(rushmem):
     [
         ("./absent", 127, "No such file"),
         ("absent-from-the-path", 127, "No such file"),
-        ("only-in-this-folder", 127, r"put \./ before it"),
         ("./only-in-this-folder", 126, "Permission denied"),
     ],
 )

@@ -81,16 +81,13 @@ fn start(ranks: usize, place: &str) -> Result<()> {
     let earlier: String = EARLIER.with_borrow(|earlier| earlier.iter().map(|status| format!("\n{status}")).collect());
     let launched = || {
         let program = env::current_exe().map_err(|cause| error!(System, "cannot find this program's file: {cause}"))?;
-        let launch = Launch {
-            arguments: arguments(&program)?,
-            program: program.into(),
-            environment: vec![(CALL_VARIABLE.into(), format!("{}\n{place}{earlier}", process::id()))],
-            ranks: Some(ranks),
-            hushed: true,
-            ..Launch::default()
-        };
+        let (arguments, call) = (arguments(&program)?, format!("{}\n{place}{earlier}", process::id()));
         let _ = io::stdout().flush();
-        let outcome = launch.run()?;
+        let outcome = Launch { ranks: Some(ranks), hushed: true, ..Launch::default() }.run(|_| {
+            let mut command = process::Command::new(&program);
+            command.args(&arguments).env(CALL_VARIABLE, &call);
+            Ok(command)
+        })?;
         if outcome.status == 0 && outcome.joined < ranks {
             return Err(error!(State, "the ranks ended without coming to the call of `run` at {place}"));
         }

@@ -9,14 +9,28 @@ use crate::{RANK, Result};
 use std::env;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
 use std::sync::OnceLock;
 
-pub const SOCKET_VARIABLE: &str = "RUSHMEM_JOB";
-pub const RANK_VARIABLE: &str = "RUSHMEM_RANK";
-pub const SIZE_VARIABLE: &str = "RUSHMEM_SIZE";
+const SOCKET_VARIABLE: &str = "RUSHMEM_JOB";
+const RANK_VARIABLE: &str = "RUSHMEM_RANK";
+const SIZE_VARIABLE: &str = "RUSHMEM_SIZE";
+
+/// Where wrapper scripts for Open MPI and for MPICH look for the rank, in the job and on its machine.
+const FOREIGN_RANKS: [&str; 5] =
+    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "PMI_RANK", "MPI_LOCALRANKID"];
+/// Likewise for the number of ranks.
+const FOREIGN_SIZES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"];
 
 /// The process that joined.
 static JOINER: OnceLock<u32> = OnceLock::new();
+
+/// Tells the process that `command` starts which job it is in, and as which rank.
+pub fn invite(command: &mut Command, socket: &str, rank: usize, size: usize) {
+    let (rank, size) = (rank.to_string(), size.to_string());
+    command.envs([(SOCKET_VARIABLE, socket), (RANK_VARIABLE, &rank), (SIZE_VARIABLE, &size)]);
+    command.envs(FOREIGN_RANKS.map(|name| (name, &rank))).envs(FOREIGN_SIZES.map(|name| (name, &size)));
+}
 
 /// The size of the job, if a launcher started this process or one of its ancestors.
 pub fn launched_size() -> Option<usize> {
@@ -45,10 +59,13 @@ impl Invitation {
     pub fn fetch() -> Result<Option<Self>> {
         let Some(name) = env::var_os(SOCKET_VARIABLE) else {
             // Running on as N jobs of one would give wrong answers with no sign of it.
-            return match ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].into_iter().find(|name| number(name) > Some(1)) {
-                Some(name) => {
-                    Err(error!(State, "another library's launcher set {name}; use `rushmem run` or its oshrun"))
-                }
+            // Our launcher sets these too, but then they agree with its own variable.
+            let is_foreign = |name: &&str| number(name) > Some(1) && number(name) != number(SIZE_VARIABLE);
+            return match FOREIGN_SIZES.into_iter().find(is_foreign) {
+                Some(name) => Err(error!(
+                    State,
+                    "another library's launcher set {name}; use `rushmem run` or its mpiexec or oshrun"
+                )),
                 None => Ok(None),
             };
         };

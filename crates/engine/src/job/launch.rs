@@ -1,13 +1,13 @@
 //! Starts a job's processes, and sees them to their end.
 
 use super::board::{Board, State};
-use super::invitation::{RANK_VARIABLE, SIZE_VARIABLE, SOCKET_VARIABLE};
+use super::invitation;
 use crate::Result;
 use crate::error::Context;
 use crate::os::socket::Dispenser;
 use crate::os::{cpus, hush, process};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-use std::ffi::OsString;
+use rustix::thread::CpuSet;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
@@ -22,16 +22,10 @@ const GRACE: Duration = Duration::from_millis(100);
 /// A job to run on this machine.
 #[derive(Default)]
 pub struct Launch {
-    /// The program, which is looked up in `PATH`.
-    pub program: OsString,
-    /// Its arguments.
-    pub arguments: Vec<OsString>,
-    /// Variables to add to the environment.
-    pub environment: Vec<(String, String)>,
     /// The number of processes; by default, one for each usable CPU.
     pub ranks: Option<usize>,
-    /// Whether to confine each rank to one core, in turn.
-    pub bind_to_cores: bool,
+    /// Sets of CPUs to confine the ranks to, in turn. With none, they may run anywhere.
+    pub places: Vec<CpuSet>,
     /// Whether each rank's standard output is dropped until it calls [`unhush`](super::unhush).
     pub hushed: bool,
 }
@@ -65,14 +59,15 @@ impl Drop for Ranks {
 }
 
 impl Launch {
-    /// Returns when the job is over. Installs no signal handler, and reaps only its own children.
-    pub fn run(&self) -> Result<Outcome> {
+    /// Starts what `command` makes for each rank, and returns when the job is over. Installs no signal handler, and
+    /// reaps only its own children.
+    pub fn run(&self, command: impl FnMut(usize) -> Result<Command>) -> Result<Outcome> {
         let board = Board::create(self.ranks.unwrap_or_else(cpus::usable))?;
         let dispenser = Dispenser::new().cannot("open the job's socket")?;
         let (lifeline, _held_until_the_end) = io::pipe().cannot("make a pipe")?;
         thread::scope(|scope| {
             helper(scope, || dispenser.serve([board.file(), lifeline.as_fd()]))?;
-            let outcome = self.start_and_watch(scope, &board, &dispenser.name);
+            let outcome = self.start_and_watch(scope, &board, &dispenser.name, command);
             dispenser.close();
             outcome
         })
@@ -83,25 +78,21 @@ impl Launch {
         scope: &'scope Scope<'scope, '_>,
         board: &Board,
         socket: &str,
+        mut command: impl FnMut(usize) -> Result<Command>,
     ) -> Result<Outcome> {
         let size = board.slots().len();
-        let cores = if self.bind_to_cores { cpus::cores().cannot("list the CPUs")? } else { Vec::new() };
         let mut ranks = Ranks(Vec::with_capacity(size));
         for rank in 0..size {
-            let mut command = Command::new(&self.program);
-            command.args(&self.arguments).envs(self.environment.iter().cloned());
-            command
-                .env(SOCKET_VARIABLE, socket)
-                .env(RANK_VARIABLE, rank.to_string())
-                .env(SIZE_VARIABLE, size.to_string());
+            let mut command = command(rank)?;
+            invitation::invite(&mut command, socket, rank, size);
             command.stdin(if rank == 0 { Stdio::inherit() } else { Stdio::null() });
-            process::tether(&mut command, rank.checked_rem(cores.len()).map(|core| cores[core]));
+            process::tether(&mut command, rank.checked_rem(self.places.len()).map(|place| self.places[place]));
             if self.hushed {
                 hush::hush(&mut command).cannot("pass on standard output")?;
             }
             match command.spawn() {
                 Ok(child) => ranks.0.push(child),
-                Err(cause) => return Ok(self.unstartable(rank, &cause)),
+                Err(cause) => return Ok(unstartable(rank, &command, &cause)),
             }
         }
         let (report, ended) = mpsc::channel();
@@ -118,17 +109,11 @@ impl Launch {
         drop(report);
         watch(board, &mut ranks, &ended)
     }
+}
 
-    fn unstartable(&self, rank: usize, cause: &io::Error) -> Outcome {
-        let program = std::path::Path::new(&self.program);
-        let missing = cause.kind() == ErrorKind::NotFound;
-        let is_here = missing && program.components().count() == 1 && program.is_file();
-        let remedy = if is_here { "; it is not in PATH, so put ./ before it" } else { "" };
-        Outcome::failure(
-            if missing { 127 } else { 126 },
-            format!("rank {rank}: cannot run {program:?}: {cause}{remedy}"),
-        )
-    }
+fn unstartable(rank: usize, command: &Command, cause: &io::Error) -> Outcome {
+    let status = if cause.kind() == ErrorKind::NotFound { 127 } else { 126 };
+    Outcome::failure(status, format!("rank {rank}: cannot run {:?}: {cause}", command.get_program()))
 }
 
 fn helper<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) -> Result<()> {

@@ -1,0 +1,53 @@
+"""The compiler wrappers for MPI."""
+
+import re
+import shlex
+
+import pytest
+
+
+@pytest.fixture
+def answer(rushmem):
+    def ask(line, **env):
+        tool, *arguments = shlex.split(line)
+        job = rushmem.run(rushmem.tool(tool), *arguments, env=env)
+        assert (job.returncode, job.stderr) == (0, "")
+        return job.stdout.replace(str(rushmem.prefix), "@").strip()
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("tool", "compiler", "includes", "library"),
+    [
+        ("mpicc", "cc", ["@/include"], "mpi"),
+        ("mpicxx", "c++", ["@/include"], "mpi"),
+        ("mpic++", "c++", ["@/include"], "mpi"),
+        ("mpicc_abi", "cc", ["@/include/mpi_abi", "@/include"], "mpi_abi"),
+        ("mpicxx_abi", "c++", ["@/include/mpi_abi", "@/include"], "mpi_abi"),
+        ("mpicc -mpi-abi", "cc", ["@/include/mpi_abi", "@/include"], "mpi_abi"),
+    ],
+)
+def test_both_families_queries_are_answered(answer, tool, compiler, includes, library):
+    compiling, linking = " ".join(f"-I{folder}" for folder in includes), f"-L@/lib -Wl,-rpath,@/lib -l{library}"
+    for queries, expected in {
+        "-show --showme -compile-info -compile_info -link-info -link_info": f"{compiler} {compiling} {linking}",
+        "--showme:compile -showme:compile -show-compile-info": compiling,
+        "--showme:link -showme:link -show-link-info": linking,
+        "--showme:command": compiler,
+        "--showme:incdirs": " ".join(includes),
+        "--showme:libdirs": "@/lib",
+        "--showme:libs": library,
+    }.items():
+        assert {answer(f"{tool} {query}") for query in queries.split()} == {expected}
+    assert re.fullmatch(r"rushmem \d+\.\d+\.\d+", answer(f"{tool} --showme:version"))
+
+
+@pytest.mark.parametrize(("tool", "language"), [("mpicc", "CC"), ("mpicxx_abi", "CXX")])
+def test_the_strongest_choice_of_compiler_wins(answer, tool, language):
+    env = {}
+    for family in ("OMPI", "MPICH", "RUSHMEM"):
+        env[f"{family}_{language}"] = family
+        assert answer(f"{tool} --showme:command", **env) == family
+    chosen = answer(f"{tool} '-{language.lower()}=ccache other' -show -c a.c", **env)
+    assert re.fullmatch(r"ccache other (-I\S+ )+-c a\.c", chosen)
