@@ -26,7 +26,7 @@ shim = $(CC) -O2 -fPIC -shared $(LDFLAGS) "$(SHIMS)/$1.c" "$(RELEASE)/librushmem
 package = umask 022 && { printf 'prefix=%s\n' "$$INSTALL_PREFIX" | sed 's/[ \#]/\\&/g'; \
 	  sed 's/@VERSION@/$(VERSION)/; s/@NAME@/$2/; s|@FOLDER@|$3|' $1; } > "$$INSTALL_ROOT/lib/pkgconfig/$2.pc"
 
-.PHONY: build install stage demo test lint bench clean
+.PHONY: build install stage demo test conformance lint bench clean
 
 build:
 	$(CARGO) build --release --locked -p rushmem-cli -p rushmem-library -p rushmem-shmem-api -p rushmem-mpi-api
@@ -63,7 +63,12 @@ $(VENV)/installed: tests/requirements.txt
 
 test: stage $(VENV)/installed
 	$(CARGO) test --workspace --locked
-	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest"
+	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m "not outside"
+
+# Other projects' tests and programs, which come through apt and micromamba.
+conformance: stage $(VENV)/installed
+	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m outside
+	$(PYTHON) tests/outside/mpich_suite.py --prefix "$(STAGE)" --memory 10
 
 lint: $(VENV)/installed
 	$(CARGO) fmt --check
