@@ -9,10 +9,13 @@
 mod error;
 
 mod abi;
+mod about;
+mod attribute;
 mod buffered;
 mod codes;
 mod collective;
 mod comm;
+mod counted;
 mod datatype;
 mod entries;
 mod environment;
@@ -33,4 +36,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// A panic ends the process, so no lock is ever poisoned.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Checks that the argument called `name` is not negative.
+fn natural(value: std::ffi::c_int, name: &str) -> Result<usize> {
+    value.try_into().map_err(|_| error!(ERR_ARG, "{name} is {value}, and must not be negative"))
 }

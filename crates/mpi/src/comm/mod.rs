@@ -14,6 +14,7 @@ pub struct Comm {
     pub handle: Handle,
     rank: usize,
     size: usize,
+    errhandler: std::sync::Mutex<crate::errhandler::Errhandler>,
 }
 
 impl Comm {
@@ -41,6 +42,14 @@ impl Comm {
         Self::find(handle).ok_or_else(|| invalid(handle, name))
     }
 
+    pub fn errhandler(&self) -> crate::errhandler::Errhandler {
+        crate::lock(&self.errhandler).clone()
+    }
+
+    pub fn set_errhandler(&self, errhandler: crate::errhandler::Errhandler) {
+        *crate::lock(&self.errhandler) = errhandler;
+    }
+
     /// This process's number in its own group.
     #[inline(always)]
     pub fn rank(&self) -> usize {
@@ -56,8 +65,11 @@ impl Comm {
 
 /// Makes the predefined communicators.
 pub fn open(rank: usize, size: usize) {
-    let world = Comm { handle: COMM_WORLD.get(), rank, size };
-    for (place, comm) in PREDEFINED.iter().zip([world, Comm { handle: COMM_SELF.get(), rank: 0, size: 1 }]) {
+    let world = Comm { handle: COMM_WORLD.get(), rank, size, errhandler: Default::default() };
+    for (place, comm) in PREDEFINED
+        .iter()
+        .zip([world, Comm { handle: COMM_SELF.get(), rank: 0, size: 1, errhandler: Default::default() }])
+    {
         place.store(Box::into_raw(Box::new(Arc::new(comm))), Release);
     }
 }
