@@ -3,6 +3,7 @@
 
 use super::{Handle, HandlePlace, IntegerPlace, present};
 use crate::Result;
+use std::ffi::c_int;
 
 /// The name of a parameter, behind a thin pointer so that a view fits two registers.
 pub type Name = &'static &'static str;
@@ -84,6 +85,12 @@ impl Integers {
 
     pub fn read(self, length: usize) -> Result<impl ExactSizeIterator<Item = i64> + Clone> {
         self.check(length).map(|_| (0..length).map(move |index| self.at(index).get()))
+    }
+}
+
+impl From<Array<c_int>> for Integers {
+    fn from(Array { pointer, name }: Array<c_int>) -> Self {
+        Self { bytes: Array { pointer: pointer.cast(), name }, is_wide: false }
     }
 }
 

@@ -77,6 +77,12 @@ impl IntegerPlace {
     }
 }
 
+impl From<Place<c_int>> for IntegerPlace {
+    fn from(place: Place<c_int>) -> Self {
+        Self { pointer: place.0.cast(), is_wide: false }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct HandlePlace(*mut u8);
 
