@@ -34,6 +34,12 @@ impl<T: Send + Sync + 'static> CountedTable<T> {
         self.0.insert(Counted { object, lent: 1.into(), users: 1.into() })
     }
 
+    /// The reference is good while the handle is.
+    #[inline(always)]
+    pub fn get(&self, handle: Handle, name: &str) -> Result<&'static T> {
+        self.0.get(handle, name).map(|counted| &counted.object)
+    }
+
     pub fn hold(&'static self, handle: Handle, name: &str) -> Result<Hold<T>> {
         let counted = self.0.get(handle, name)?.clone();
         counted.users.fetch_add(1, Relaxed);

@@ -3,7 +3,7 @@
 use super::map::Map;
 use super::recipe::Recipe;
 use super::signature::Signature;
-use super::{Datatype, Definition, argument, get, publish};
+use super::{Datatype, Definition, MADE, argument, get, publish};
 use crate::Result;
 use crate::abi::*;
 use std::sync::Arc;
@@ -59,12 +59,18 @@ pub(super) fn derive(old: &Datatype, map: Option<Map>, recipe: Recipe) -> Result
 }
 
 pub fn duplicate(oldtype: Handle) -> Result<Handle> {
-    let old = old_type(oldtype)?;
-    let new = derive(old, Some(old.map.clone()), Recipe::new(COMBINER_DUP, false))?;
+    // A callback may free the original.
+    let old = old_type(oldtype)?.clone();
+    let handle = derive(&old, Some(old.map.clone()), Recipe::new(COMBINER_DUP, false))?;
+    let new = MADE.hold(handle, "newtype")?;
     if old.is_committed() {
-        get(new)?.commit();
+        new.commit();
     }
-    Ok(new)
+    old.attributes.copy_to(oldtype, &new.attributes).map(|()| handle).inspect_err(|_| {
+        // The first failure is the one to report.
+        let _ = new.attributes.clear(handle);
+        new.take_back();
+    })
 }
 
 pub fn resized(oldtype: Handle, lower: i64, extent: i64, large: bool) -> Result<Handle> {

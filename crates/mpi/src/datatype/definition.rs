@@ -17,7 +17,7 @@ pub struct Definition {
     pub(super) signature: Signature,
     pub(super) recipe: Recipe,
     /// The handle of a predefined datatype.
-    pub(super) permanent: Option<Handle>,
+    permanent: OnceLock<Handle>,
     /// The map's, at hand for the calls that have displacements.
     extent: i64,
     /// Set by committing.
@@ -33,13 +33,16 @@ pub(super) fn is_special(start: *const u8) -> bool {
 impl Definition {
     /// `map` has been checked.
     pub(super) fn new(map: Map, signature: Signature, recipe: Recipe) -> Self {
-        Self { extent: map.extent(), map, signature, recipe, permanent: None, layout: OnceLock::new() }
+        Self { extent: map.extent(), map, signature, recipe, permanent: OnceLock::new(), layout: OnceLock::new() }
     }
 
     /// Makes it a predefined datatype.
-    pub(super) fn permanently(self, handle: Handle) -> Self {
-        self.commit();
-        Self { permanent: Some(handle), ..self }
+    pub(super) fn make_permanent(&self, handle: Handle) {
+        self.permanent.get_or_init(|| handle);
+    }
+
+    pub(super) fn permanent(&self) -> Option<Handle> {
+        self.permanent.get().copied()
     }
 
     /// The packed bytes of one element.

@@ -1,8 +1,8 @@
 //! Datatypes for Fortran's kinds, as GNU Fortran has them.
 
+use super::build::derive;
 use super::recipe::Recipe;
-use super::signature::Signature;
-use super::{Datatype, Definition, MADE, predefined};
+use super::{get, predefined};
 use crate::abi::NamedDatatype::{self, *};
 use crate::abi::*;
 use crate::{Result, lock};
@@ -28,11 +28,11 @@ fn unnamed(combiner: Constant<c_int>, arguments: &[c_int], like: NamedDatatype) 
     if let Some(&handle) = known.get(&key) {
         return Ok(handle);
     }
-    let like = &predefined(like).definition;
-    let (signature, recipe) =
-        (Signature::of(vec![(like.clone(), 1)]), Recipe::new(combiner, false).integers(arguments));
-    let definition = Definition::new(like.map.clone(), signature, recipe);
-    let handle = MADE.insert_with(|handle| Datatype::new(definition.permanently(handle).into(), None, ""))?;
+    let like = predefined(like);
+    let handle = derive(like, Some(like.map.clone()), Recipe::new(combiner, false).integers(arguments))?;
+    let datatype = get(handle)?;
+    datatype.commit();
+    datatype.make_permanent(handle);
     known.insert(key, handle);
     Ok(handle)
 }

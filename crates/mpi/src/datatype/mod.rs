@@ -18,15 +18,17 @@ pub use recipe::{contents, envelope};
 pub use signature::{count_in, elements_in, set_elements};
 
 use crate::abi::{DATATYPE_NULL, Handle, HandlePlace, MAX_OBJECT_NAME, NamedDatatype, TextPlace};
+use crate::attribute::Attributes;
+use crate::counted::{CountedTable, Hold};
 use crate::engine::datatype::Buffer;
-use crate::table::{Kind, Table};
+use crate::table::Kind;
 use crate::{Result, lock};
 use std::ffi::{CStr, c_int};
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-static MADE: Table<Datatype> = Table::new(Kind::Datatype);
+static MADE: CountedTable<Arc<Datatype>> = CountedTable::new(Kind::Datatype);
 /// Each is made when it is first used.
 static NAMED: [OnceLock<Arc<Datatype>>; NamedDatatype::ALL.len()] = [const { OnceLock::new() }; _];
 
@@ -37,18 +39,8 @@ pub struct Datatype {
     /// The definition's, here so that a send reads one cache line.
     size: usize,
     definition: Arc<Definition>,
-    /// The program's own lease, until it frees the datatype. Predefined ones have none.
-    lease: Mutex<Option<Arc<Lease>>>,
     name: Mutex<Vec<u8>>,
-}
-
-/// Keeps a handle valid, so that a pending reduction can still pass it to the program's function.
-pub struct Lease(Handle);
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        MADE.remove(self.0);
-    }
+    pub attributes: Attributes,
 }
 
 impl Deref for Datatype {
@@ -80,24 +72,29 @@ fn predefined(which: NamedDatatype) -> &'static Arc<Datatype> {
     #[cold]
     #[inline(never)]
     fn make(which: NamedDatatype) -> &'static Arc<Datatype> {
-        NAMED[which as usize].get_or_init(|| Datatype::new(named::define(which).into(), None, which.name()))
+        NAMED[which as usize].get_or_init(|| Datatype::new(named::define(which).into(), which.name()))
     }
     NAMED[which as usize].get().unwrap_or_else(|| make(which))
 }
 
 /// Gives the program a handle that it must free.
 fn publish(definition: impl Into<Arc<Definition>>) -> Result<Handle> {
-    MADE.insert_with(|handle| Datatype::new(definition.into(), Some(Lease(handle)), ""))
+    MADE.insert(Datatype::new(definition.into(), ""))
+}
+
+/// Keeps a handle good after the program has freed it. A named datatype's needs nothing.
+pub fn hold(handle: Handle) -> Result<Option<Hold<Arc<Datatype>>>> {
+    NamedDatatype::from_handle(handle).is_none().then(|| MADE.hold(handle, "datatype")).transpose()
 }
 
 impl Datatype {
-    fn new(definition: Arc<Definition>, lease: Option<Lease>, name: &str) -> Arc<Self> {
+    fn new(definition: Arc<Definition>, name: &str) -> Arc<Self> {
         Arc::new(Self {
             quick_counts: definition.quick_counts().into(),
             size: definition.size(),
             definition,
-            lease: Mutex::new(lease.map(Arc::new)),
             name: Mutex::new(name.into()),
+            attributes: Attributes::default(),
         })
     }
 
@@ -117,11 +114,6 @@ impl Datatype {
         self.definition.checked_buffer(start, count, name)
     }
 
-    /// `None` for a predefined datatype, whose handle needs none.
-    pub fn lease(&self) -> Option<Arc<Lease>> {
-        lock(&self.lease).clone()
-    }
-
     pub fn commit(&self) {
         self.definition.commit();
         self.quick_counts.store(self.definition.quick_counts(), Relaxed);
@@ -139,12 +131,10 @@ pub fn name(handle: Handle, place: TextPlace) -> Result<c_int> {
 }
 
 pub fn free(place: HandlePlace) -> Result<()> {
-    let datatype = get(place.get())?.clone();
-    if datatype.permanent.is_some() {
-        return Err(error!(ERR_TYPE, "datatype is predefined, and cannot be freed"));
-    }
-    let lease = lock(&datatype.lease).take();
-    lease.ok_or_else(|| Kind::Datatype.invalid(place.get(), "datatype"))?;
+    let held = hold(place.get())?.filter(|datatype| datatype.permanent().is_none());
+    let datatype = held.ok_or_else(|| error!(ERR_TYPE, "datatype is predefined, and cannot be freed"))?;
+    datatype.attributes.clear(place.get())?;
+    datatype.take_back();
     place.set(DATATYPE_NULL.get());
     Ok(())
 }

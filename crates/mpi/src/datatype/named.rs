@@ -139,7 +139,10 @@ pub(super) fn define(which: NamedDatatype) -> Definition {
         }
     };
     signature.uniform = Some(which);
-    Definition::new(map, signature, Recipe::new(COMBINER_NAMED, false)).permanently(which.handle())
+    let definition = Definition::new(map, signature, Recipe::new(COMBINER_NAMED, false));
+    definition.commit();
+    definition.make_permanent(which.handle());
+    definition
 }
 
 /// The predefined pair of these two, or `MPI_DATATYPE_NULL`.

@@ -49,7 +49,7 @@ fn decodable(datatype: Handle, has_large_counts: bool) -> Result<(&'static Datat
     if *is_large && !has_large_counts {
         return Err(error!(ERR_TYPE, "datatype was made with large counts, so only this call's _c form can decode it"));
     }
-    let datatypes = if datatype.permanent.is_some() { 0 } else { datatype.signature.parts.len() };
+    let datatypes = if datatype.permanent().is_some() { 0 } else { datatype.signature.parts.len() };
     Ok((datatype, [integers.len(), addresses.len(), large_counts.len(), datatypes]))
 }
 
@@ -98,7 +98,7 @@ pub fn contents(
     }
     let datatypes = datatypes.check(lengths[3])?;
     for (index, (part, _)) in datatype.signature.parts[..lengths[3]].iter().enumerate() {
-        datatypes.at(index).set(part.permanent.map_or_else(|| publish(part.clone()), Ok)?);
+        datatypes.at(index).set(part.permanent().map_or_else(|| publish(part.clone()), Ok)?);
     }
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use crate::Result;
 use crate::abi::Handle;
-use crate::datatype::{self, Definition, Lease};
+use crate::counted::Hold;
+use crate::datatype::{self, Datatype, Definition};
 use crate::engine::copy::Flow;
 use crate::engine::datatype::{Buffer, Layout};
 use crate::engine::reduce::Reducer;
@@ -50,7 +51,7 @@ impl Function {
         let datatype = datatype::get(handle)?;
         let layout = datatype.layout("the reduction")?.clone();
         let bound =
-            Bound { function: self, handle, definition: Arc::clone(datatype), layout, _lease: datatype.lease() };
+            Bound { function: self, handle, definition: Arc::clone(datatype), layout, _hold: datatype::hold(handle)? };
         // Later there is no way to fail. A datatype of absolute addresses can span more than the machine has.
         let (_, span) = bound.reach(1);
         if !datatype.is_plain() && span > PART && Vec::<u8>::new().try_reserve(span.saturating_mul(2)).is_err() {
@@ -68,7 +69,8 @@ struct Bound {
     handle: Handle,
     definition: Arc<Definition>,
     layout: Arc<Layout>,
-    _lease: Option<Arc<Lease>>,
+    /// The function may use the handle.
+    _hold: Option<Hold<Arc<Datatype>>>,
 }
 
 impl Bound {
