@@ -7,32 +7,41 @@ use std::env;
 pub struct Setting {
     /// Its name.
     pub name: &'static str,
-    /// Another name that the OpenSHMEM standard requires. It loses if both are set.
+    /// Another name, if the OpenSHMEM standard requires one. It loses if both are set.
     pub old_name: &'static str,
     /// One line for the user.
     pub help: &'static str,
 }
 
 macro_rules! settings {
-    ($($name:ident: $help:literal,)+) => {
-        $(
+    ($($prefix:literal or $old_prefix:literal { $($name:ident: $help:literal,)+ })+) => {
+        $($(
             #[doc = $help]
             pub const $name: Setting = Setting {
-                name: concat!("SHMEM_", stringify!($name)),
-                old_name: concat!("SMA_", stringify!($name)),
+                name: concat!($prefix, stringify!($name)),
+                old_name: concat!($old_prefix, stringify!($name)),
                 help: $help,
             };
-        )+
+        )+)+
         /// Every setting.
-        pub const ALL: &[Setting] = &[$($name),+];
+        pub const ALL: &[Setting] = &[$($($name,)+)+];
     };
 }
 
 settings! {
-    SYMMETRIC_SIZE: "Bytes of symmetric heap per PE, such as 512m or 1.5g. Default: an even share of memory.",
-    VERSION: "If set, print the library's version at start-up.",
-    INFO: "If set, print these settings at start-up.",
-    DEBUG: "If set, say how each PE is set up, and why an allocation or a team fails.",
+    "SHMEM_" or "SMA_" {
+        SYMMETRIC_SIZE: "Bytes of symmetric heap per PE, such as 512m or 1.5g. Default: an even share of memory.",
+        VERSION: "If set, print the library's version at start-up.",
+        INFO: "If set, print these settings at start-up.",
+        DEBUG: "If set, say how each PE is set up, and why an allocation or a team fails.",
+    }
+    "RUSHMEM_" or "RUSHMEM_" {
+        COPY: "How long messages move: ring, cma or knem. Default: the fastest that works.",
+        EAGER_LIMIT: "The longest message that is sent before a receive matches it. Default: 32k.",
+        KNEM_DMA_THRESHOLD: "The shortest message that KNEM's DMA engine copies. Default: 1m.",
+        KNEM_COPIES: "How many DMA copies a rank has in flight at most. Default: 16.",
+        STATS: "If 1, print the job's messages and bytes by path at the end.",
+    }
 }
 
 impl Setting {
@@ -42,17 +51,17 @@ impl Setting {
         read(self.name).or_else(|| read(self.old_name))
     }
 
-    /// The value as a number of bytes. A blank one counts as unset.
-    pub fn size(&self) -> Result<Option<usize>> {
+    /// What `parse` makes of the value, which has to be `expected`. A blank one counts as unset.
+    pub fn parse<T>(&self, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
         let parse = |(name, text): (&str, String)| {
-            parse_size(&text).ok_or_else(|| {
-                error!(
-                    Setting,
-                    "{name}={text:?} is not a size: give a number with an optional k, m, g or t, as in 1.5g"
-                )
-            })
+            parse(text.trim()).ok_or_else(|| error!(Setting, "{name}={text:?} is not {expected}"))
         };
         self.get().filter(|(_, text)| !text.trim().is_empty()).map(parse).transpose()
+    }
+
+    /// The value as a number of bytes.
+    pub fn size(&self) -> Result<Option<usize>> {
+        self.parse("a size: give a number with an optional k, m, g or t, as in 1.5g", parse_size)
     }
 }
 

@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Address,
     /// Some other argument is wrong.
     Argument,
+    /// A message is longer than the buffer for it.
+    Truncated,
     /// There is not enough memory or address space.
     Memory,
     /// An environment variable has a bad value.

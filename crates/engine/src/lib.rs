@@ -25,6 +25,8 @@ pub mod memory;
 
 pub mod rma;
 
+pub mod message;
+
 pub mod collective;
 
 pub mod heap;

@@ -3,9 +3,10 @@
 
 use crate::collective::{Call, Scratch, Team};
 use crate::error::Context;
-use crate::heap::Heap;
+use crate::heap::{Heap, OwnHeap};
 use crate::job::{self, Job, State};
 use crate::memory::{self, Memory, Needs};
+use crate::message::Post;
 use crate::os::process;
 use crate::{Result, rma};
 use bytesize::ByteSize;
@@ -23,6 +24,8 @@ pub struct Runtime {
     pub node: &'static Team,
     /// The symmetric heap.
     pub heap: Heap,
+    /// The heap from which this rank allocates by itself.
+    pub own_heap: OwnHeap,
 }
 
 impl Runtime {
@@ -61,9 +64,9 @@ fn start(statics: bool) -> Result<Runtime> {
     rma::install(job, memory)?;
     // SAFETY: the handler makes one atomic store.
     unsafe { process::on_fork(None, None, Some(after_fork_in_child)) }.cannot("prepare for fork")?;
-    let scratch = leak(Scratch::new(job, memory.scratch));
+    let scratch = Scratch::install(job, memory.scratch);
     let [world, node] = [0, team].map(|offset| leak(Team::world(scratch, memory.teams + offset)));
-    Ok(Runtime { job, memory, world, node, heap: Heap::new(world, memory) })
+    Ok(Runtime { job, memory, world, node, heap: Heap::new(world, memory), own_heap: OwnHeap::new(memory, job.rank()) })
 }
 
 /// Starts the engine, or counts one more user of it. Collective when it starts. The first call in a process
@@ -115,4 +118,21 @@ pub unsafe fn leave() -> Result<()> {
         runtime.job.board.advance(runtime.job.rank(), State::Running, State::Finished);
     }
     Ok(())
+}
+
+/// Like [`enter`], and starts messages too.
+pub fn enter_messages() -> Result<&'static Runtime> {
+    let runtime = enter(memory::wants_statics())?;
+    Post::open(runtime.job).map(|_| runtime)
+}
+
+/// Undoes one [`enter_messages`], once what has been sent has arrived.
+///
+/// # Safety
+/// As for [`leave`].
+pub unsafe fn leave_messages() -> Result<()> {
+    let world = current()?.world;
+    Post::current().close(|| world.barrier(Call::Finalize))?;
+    // SAFETY: as the caller promises.
+    unsafe { leave() }
 }

@@ -19,7 +19,7 @@ const PIECE: usize = 8 << 10;
 impl Team {
     /// Shows the `len` bytes at `buffer`, unless it is null. Returns whether all members' can be read.
     pub(super) async fn show(&self, buffer: *const u8, len: usize, signature: u64) -> bool {
-        self.post(Place::of(buffer.addr(), len).map_or(0, |place| place.0));
+        self.post(Place::of_symmetric(buffer.addr(), len).map_or(0, |place| place.0));
         self.meet(signature).await;
         (0..self.size()).all(|member| self.note(member) != 0)
     }
@@ -36,7 +36,7 @@ impl Team {
     /// `to` must be valid for them.
     pub(super) unsafe fn read_shown(&self, to: *mut u8, member: usize, offset: usize, len: usize) {
         let ours = self.shown_on(Some(self.job.rank()), member, offset + len);
-        if let Some((ours, rank)) = ours.zip(self.group().rank(member)) {
+        if let Some((ours, rank)) = ours.zip(self.ranks.get(member).copied()) {
             // SAFETY: the member lends its buffer until the next meeting, and the caller vouches for `to`.
             unsafe { rma::routed::get(to, ours.addr() + offset, len, rank) };
         }
@@ -55,7 +55,7 @@ impl Team {
         kernel: Kernel,
         signature: u64,
     ) -> bool {
-        let from_if_usable = Place::of(to.addr(), len).map_or(std::ptr::null(), |_| from);
+        let from_if_usable = Place::of_symmetric(to.addr(), len).map_or(std::ptr::null(), |_| from);
         if !self.show(from_if_usable, len, signature).await {
             return false;
         }
@@ -73,7 +73,7 @@ impl Team {
     }
 
     unsafe fn fold_shown(&self, to: *mut u8, from: *const u8, slice: std::ops::Range<usize>, kernel: Kernel) {
-        let source = |member| self.shown_on(self.group().rank(member), member, slice.end).unwrap_or(from);
+        let source = |member| self.shown_on(self.ranks.get(member).copied(), member, slice.end).unwrap_or(from);
         // In place, the sum would overwrite this member's term before its turn, so that is set aside first.
         let aside = (to.cast_const() == from && self.me() >= 2).then(|| self.outbox(self.me(), PIECE));
         for start in slice.clone().step_by(PIECE) {

@@ -7,7 +7,7 @@ use crate::os::cpus;
 use crate::os::mapping::{self, page_size};
 use crate::sync::{Gate, Seat};
 use std::sync::atomic::{AtomicUsize, Ordering::*};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// How many teams as large as the job one rank can lead, if there is the address space. Smaller ones take less.
 const TEAMS: usize = 4096;
@@ -67,14 +67,21 @@ pub struct Scratch {
     led: Mutex<Led>,
 }
 
+static SCRATCH: OnceLock<Scratch> = OnceLock::new();
+
 impl Scratch {
     /// The bytes of the block of the team of all `ranks`, and those that each rank should have for other teams.
     pub fn needs(ranks: usize) -> (usize, usize) {
         (Block::len(ranks), Block::len(ranks) * TEAMS)
     }
 
-    pub fn new(job: &'static Job, segment: Segment) -> Self {
-        Self { job, segment, led: Mutex::new(Led { ranges: Ranges::new(segment.stride), retired: Vec::new() }) }
+    pub fn install(job: &'static Job, segment: Segment) -> &'static Self {
+        let led = Mutex::new(Led { ranges: Ranges::new(segment.stride), retired: Vec::new() });
+        SCRATCH.get_or_init(|| Self { job, segment, led })
+    }
+
+    pub(super) fn current() -> Option<&'static Self> {
+        SCRATCH.get()
     }
 
     /// The offset of a fresh block for a team of `size` that this rank leads.

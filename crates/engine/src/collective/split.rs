@@ -1,5 +1,6 @@
 //! Making teams.
 
+use super::scratch::{Block, Scratch};
 use super::{Call, Group, Team};
 use crate::{Error, RANK, Result};
 
@@ -48,20 +49,32 @@ impl Team {
 
     /// For the first member of `group`: allocates a team's block. Every member must then [`Team::accept`] it.
     pub fn offer(&self, group: Group) -> Offer {
-        // The size goes along, so that members who disagree on it cannot reach outside the block.
-        self.scratch.allocate(group.size()).map_or(Offer::NO_ROOM, |offset| Offer((offset << 4 | group.size()) as u64))
+        self.scratch.offer(group.size())
     }
 
     /// Joins the team of `group`, of which this rank must be a member.
     pub fn accept(&self, group: Group, offer: Offer) -> Result<Team> {
+        let (leader, me) = group.rank(0).zip(group.member(self.job.rank())).ok_or_else(mismatch)?;
+        Ok(Team::of_group(self.scratch, group, me, self.scratch.offered(leader, group.size(), offer)?))
+    }
+
+    /// Joins the team of `ranks`, for which the first has made `offer`.
+    pub(super) fn of_list(scratch: &'static Scratch, ranks: &[u32], me: usize, offer: Offer) -> Result<Team> {
+        let block = scratch.offered(ranks[0] as usize, ranks.len(), offer)?;
+        Ok(Team::new(scratch, ranks.iter().map(|&rank| rank as usize).collect(), me, block))
+    }
+}
+
+impl Scratch {
+    pub(super) fn offer(&self, size: usize) -> Offer {
+        // The size goes along, so that members who disagree on it cannot reach outside the block.
+        self.allocate(size).map_or(Offer::NO_ROOM, |offset| Offer((offset << 4 | size) as u64))
+    }
+
+    fn offered(&self, leader: usize, size: usize, offer: Offer) -> Result<Block> {
         if offer.0 == Offer::NO_ROOM.0 {
             return Err(no_room());
         }
-        let join = || {
-            let offset = (offer.0 as usize ^ group.size()).rotate_right(4);
-            let block = self.scratch.block(group.rank(0)?, offset, group.size())?;
-            Some(Team::new(self.scratch, group, group.member(self.job.rank())?, block))
-        };
-        join().ok_or_else(mismatch)
+        self.block(leader, (offer.0 as usize ^ size).rotate_right(4), size).ok_or_else(mismatch)
     }
 }

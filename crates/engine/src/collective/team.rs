@@ -53,7 +53,9 @@ impl Call {
 pub struct Team {
     pub(super) job: &'static Job,
     pub(super) scratch: &'static Scratch,
-    group: Group,
+    /// The members' ranks, and the same as a group if they are known to be evenly spaced.
+    pub(super) ranks: Box<[usize]>,
+    group: Option<Group>,
     me: usize,
     pub(super) block: Block,
     gate: Gate<'static>,
@@ -72,29 +74,35 @@ pub struct Team {
 }
 
 impl Team {
-    pub(super) fn new(scratch: &'static Scratch, group: Group, me: usize, block: Block) -> Self {
-        let job = scratch.job;
-        let bells = group.ranks().filter(|&rank| rank != job.rank()).map(|rank| job.bell(rank)).collect();
-        let (round, signature, must_wake, draft, notes) = Default::default();
-        Self { job, scratch, group, me, block, gate: block.gate(me), round, signature, must_wake, draft, notes, bells }
+    pub(super) fn new(scratch: &'static Scratch, ranks: Box<[usize]>, me: usize, block: Block) -> Self {
+        let (job, gate) = (scratch.job, block.gate(me));
+        let bells = ranks.iter().filter(|&&rank| rank != job.rank()).map(|&rank| job.bell(rank)).collect();
+        let (group, round, signature, must_wake, draft, notes) = Default::default();
+        Self { job, scratch, ranks, group, me, block, gate, round, signature, must_wake, draft, notes, bells }
+    }
+
+    pub(super) fn of_group(scratch: &'static Scratch, group: Group, me: usize, block: Block) -> Self {
+        let mut team = Self::new(scratch, group.ranks().collect(), me, block);
+        team.group = Some(group);
+        team
     }
 
     /// A team of all ranks, in the zeroed block at `start`. It must never be dropped.
     pub(crate) fn world(scratch: &'static Scratch, start: usize) -> Self {
         let (rank, ranks) = (scratch.job.rank(), scratch.job.ranks());
-        Self::new(scratch, Group::all(ranks), rank, Block::at(start, ranks))
+        Self::of_group(scratch, Group::all(ranks), rank, Block::at(start, ranks))
     }
 
     /// The members' ranks.
     #[inline]
     pub fn group(&self) -> Group {
-        self.group
+        self.group.expect("only a circle makes a team of a list, and keeps it to itself")
     }
 
     /// The number of members.
     #[inline]
     pub fn size(&self) -> usize {
-        self.group.size()
+        self.ranks.len()
     }
 
     /// Which member this rank is.
@@ -191,7 +199,7 @@ impl Team {
             Interest::Protocol,
             #[inline(always)]
             || self.gate.is_open(round, signature).then_some(()),
-            || self.dissenter().or_else(|| self.job.deserter(self.group.ranks())),
+            || self.dissenter().or_else(|| self.job.deserter(self.ranks.iter().copied())),
         )?;
         if self.size() == 2 {
             self.notes[(self.me + 1) % 2].store(self.gate.next_note(round), Relaxed);
@@ -236,7 +244,7 @@ impl Team {
     fn dissenter(&self) -> Option<Error> {
         let (member, signatures) = self.gate.dissenter(self.round())?;
         let [mine, theirs] = signatures.map(|call| DESCRIPTIONS.get(call as u8 as usize).unwrap_or(&"another call"));
-        let rank = self.group.rank(member)?;
+        let rank = self.ranks[member];
         Some(if mine == theirs {
             error!(OutOfStep, "{RANK} {rank} is also in {mine}, but with different arguments")
         } else {

@@ -5,6 +5,7 @@
 //! and an aligned value of up to 8 bytes is never torn.
 #![allow(unsafe_code)]
 
+mod contest;
 #[cfg(any(test, not(target_arch = "x86_64")))]
 mod portable;
 mod strided;
@@ -19,12 +20,15 @@ use portable as arch;
 use x86 as arch;
 
 pub use arch::{load, store};
-pub(crate) use arch::{part, prefetch};
+pub(crate) use arch::{part, prefetch, prefetch_to_write};
+pub(crate) use contest::{Contest, Turn};
 pub use strided::{Strided, strided};
 
 use std::ops::Range;
 
 pub(crate) const LINE: usize = 64;
+/// Copies from this length on are alike, in that the caches cannot hold them.
+pub(crate) const UNCACHED: usize = 8 << 20;
 
 /// Which end of a copy another rank uses. The fastest instructions differ.
 #[derive(Clone, Copy)]

@@ -37,6 +37,9 @@ pub unsafe fn part(to: *mut u8, from: *const u8, len: usize, flow: Flow, _: usiz
 #[cfg(not(target_arch = "x86_64"))]
 pub fn prefetch(_: usize) {}
 
+#[cfg(not(target_arch = "x86_64"))]
+pub use prefetch as prefetch_to_write;
+
 /// Reads a value that others may be writing.
 ///
 /// # Safety

@@ -117,7 +117,7 @@ pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
 #[inline(never)]
 unsafe fn long(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
     // In parts, a copy that takes milliseconds can find the best method while it runs.
-    let step = if len < tuner::UNCACHED { len } else { 256 << 10 };
+    let step = if len < super::UNCACHED { len } else { 256 << 10 };
     // SAFETY: the parts make up the ranges for which the caller vouches.
     super::parts(to.addr(), len, step)
         .for_each(|at| unsafe { part(to.add(at.start), from.add(at.start), at.len(), flow, len) });
@@ -166,6 +166,13 @@ macro_rules! line_loop {
 pub fn prefetch(address: usize) {
     // SAFETY: it is only a hint, and never faults.
     unsafe { asm!("prefetcht1 [{}]", in(reg) address, options(nostack, preserves_flags, readonly)) };
+}
+
+/// Starts to take a line away from the other cores.
+#[inline(always)]
+pub fn prefetch_to_write(address: usize) {
+    // SAFETY: it is only a hint, and never faults.
+    unsafe { asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly)) };
 }
 
 /// The widest vectors that the CPU has.

@@ -29,6 +29,13 @@ impl Buffer {
         Self { start, len, layout: None }
     }
 
+    /// Whether both are the very same bytes.
+    #[inline]
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.start, self.len) == (other.start, other.len)
+            && self.layout.as_ref().map(Arc::as_ptr) == other.layout.as_ref().map(Arc::as_ptr)
+    }
+
     /// Packs the `len` bytes from `offset` on into `to`.
     ///
     /// # Safety

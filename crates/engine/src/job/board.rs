@@ -6,19 +6,19 @@
 
 use crate::error::Context;
 use crate::os::mapping::{HUGE_PAGE, Mapping};
-use crate::os::{cpus, descriptor, limits};
+use crate::os::{cma, cpus, descriptor, limits};
 use crate::sync::{Doorbell, Errand};
 use crate::{RANK, Result};
 use crossbeam_utils::CachePadded;
 use rustix::fs::{self, FallocateFlags, MemfdFlags, SealFlags};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
 /// The most ranks that a job may have.
 pub const MAX_RANKS: usize = 8192;
 
 /// "rushm", then the version of every shared structure.
-const FORMAT: u64 = u64::from_be_bytes(*b"rushm\0\0\x01");
+const FORMAT: u64 = u64::from_be_bytes(*b"rushm\0\0\x02");
 
 #[repr(C, align(128))]
 pub struct Header {
@@ -28,6 +28,10 @@ pub struct Header {
     pub cpus: AtomicUsize,
     /// Bytes for the whole job.
     pub memory: AtomicUsize,
+    /// The process that made the job, as [`cma::identity`] gives it.
+    pub launcher: AtomicU64,
+    /// Messages and bytes by path, of the ranks that have finished.
+    pub traffic: [[AtomicU64; 2]; 8],
     /// Zero while the job runs. See [`Verdict`].
     verdict: AtomicU64,
     /// How many ranks are [`State::Gone`].
@@ -47,15 +51,19 @@ pub struct Slot {
     pub bell: CachePadded<Doorbell>,
     /// Written by ranks that send much to this one, and read while it waits.
     pub inbound: CachePadded<Inbound>,
+    /// The top of a stack of ranks that have opened a channel to this one, plus one.
+    pub callers: AtomicU32,
     state: AtomicU32,
     /// What the rank tells the others at start-up, by [`super::Key`].
-    pub card: [AtomicUsize; 8],
+    pub card: [AtomicUsize; 12],
 }
 
 /// How a rank that is waiting can speed up a transfer that it is the other end of.
 #[repr(C)]
 pub struct Inbound {
     pub errand: Errand,
+    /// Set for good once the kernel has refused this rank a part of an errand.
+    pub is_spoiled: AtomicBool,
     /// How far the latest put has got. It changes as that goes on.
     pub landed: AtomicU64,
     /// About how many puts there have been since a wait last looked at `landed`.
@@ -107,6 +115,7 @@ impl Board {
         header.ranks.store(ranks, Relaxed);
         header.cpus.store(cpus::usable(), Relaxed);
         header.memory.store(limits::memory(), Relaxed);
+        header.launcher.store(cma::identity(), Relaxed);
         header.file_end.store(Self::len(ranks).next_multiple_of(HUGE_PAGE), Relaxed);
         Ok(board)
     }

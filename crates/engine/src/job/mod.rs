@@ -35,6 +35,8 @@ pub struct Job {
     fences: AtomicUsize,
     /// What a wait calls when this rank's [`Inbound`] has news. It returns whether it did any work.
     pub(crate) attend: OnceLock<fn(&Job, &mut Attention) -> bool>,
+    /// What every longer wait calls now and then to move messages along. It too returns whether it did any work.
+    pub(crate) progress: OnceLock<fn() -> bool>,
 }
 
 static JOB: OnceLock<Job> = OnceLock::new();
@@ -55,6 +57,14 @@ pub(crate) enum Key {
     HeapSize,
     /// Rank 0 alone sets this.
     WindowOffset,
+    Pid,
+    /// A random word, and where the rank keeps it. A copy from there shows that a kernel mechanism works.
+    Proof,
+    ProofAddress,
+    /// KNEM's name for the proof, or zero.
+    ProofCookie,
+    /// Where the rank's channels to others start in the job's file. Set before it opens the first.
+    ChannelsOffset,
 }
 
 impl Job {
@@ -77,6 +87,7 @@ impl Job {
             board,
             fences: AtomicUsize::new(0),
             attend: OnceLock::new(),
+            progress: OnceLock::new(),
         }))
     }
 

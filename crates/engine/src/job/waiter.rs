@@ -99,7 +99,7 @@ impl<'job> Waiter<'job> {
     #[inline(never)]
     fn rest(&mut self) {
         // A wait that has stopped looking at every poll still looks this often.
-        if self.inbound.errand.needs_help() && self.attend() {
+        if self.inbound.errand.needs_help() && self.attend() || self.job.progress.get().is_some_and(|step| step()) {
             self.stage = Stage::Fresh;
             return;
         }

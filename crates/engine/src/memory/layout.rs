@@ -54,6 +54,7 @@ pub struct Memory {
     pub heap_size: usize,
     pub(crate) heap: Segment,
     pub(crate) signals: Segment,
+    pub(crate) own: Segment,
     pub(crate) scratch: Segment,
     pub(crate) teams: usize,
     /// This rank's symmetric variables. Empty if there are none, or the ranks run different programs.
@@ -69,6 +70,7 @@ pub struct Memory {
 struct Strides {
     heap: usize,
     signals: usize,
+    own: usize,
     scratch: usize,
 }
 
@@ -76,21 +78,21 @@ impl Strides {
     /// Twice the heap's size and a bit, so that padding and holes do not count against it.
     fn wanted(heap_size: usize, scratch: usize) -> Self {
         let heap = heap_size.saturating_mul(2).min(MOST_ADDRESS_SPACE) + (64 << 20);
-        Self { heap, signals: heap, scratch }
+        Self { heap, signals: heap, own: heap, scratch }
     }
 
     fn total(&self) -> usize {
-        self.heap + self.signals + self.scratch
+        self.heap + self.signals + self.own + self.scratch
     }
 
     /// Shrinks them to fit in `room`, most of which goes to the heap.
     fn within(self, room: usize) -> Self {
         let share = if self.total() <= room { room } else { room / 8 };
-        let (signals, scratch) = (self.signals.min(share), self.scratch.min(share));
-        let heap = self.heap.min(room - signals - scratch);
+        let [signals, own, scratch] = [self.signals, self.own, self.scratch].map(|wanted| wanted.min(share));
+        let heap = self.heap.min(room - signals - own - scratch);
         // An odd number of huge pages: AMD's L1 cache confuses addresses that are a multiple of 256 MiB apart.
         let skewed = |bytes: usize| ((bytes / HUGE_PAGE).saturating_sub(1) | 1) * HUGE_PAGE;
-        Self { heap: skewed(heap), signals: skewed(signals), scratch: skewed(scratch) }
+        Self { heap: skewed(heap), signals: skewed(signals), own: skewed(own), scratch: skewed(scratch) }
     }
 }
 
@@ -145,6 +147,7 @@ impl Memory {
             heap_size: size.unwrap_or(share_of_memory.min(strides.heap)),
             heap: segment(strides.heap)?,
             signals: segment(strides.signals)?,
+            own: segment(strides.own)?,
             scratch: segment(strides.scratch)?,
             teams,
             statics,
@@ -166,7 +169,7 @@ impl Memory {
                 window = map(job, lowest, len.next_multiple_of(HUGE_PAGE), 0, HUGE_PAGE)?;
             }
         }
-        let starts = |rank, statics| [self.heap.start(rank), statics, self.signals.start(rank)];
+        let starts = |rank, statics| [self.heap.start(rank), statics, self.signals.start(rank), self.own.start(rank)];
         for (rank, offset) in offsets().enumerate() {
             let statics = if rank == job.rank() { self.statics.start } else { window + offset - lowest };
             routes::add_peer(rank, job.bell(rank), starts(rank, statics), starts(job.rank(), self.statics.start));

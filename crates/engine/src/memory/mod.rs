@@ -8,13 +8,13 @@ mod statics;
 
 pub use layout::{Memory, Segment};
 pub use routes::{Mapped, locate, locate_value};
-pub use statics::share_statics;
+pub use statics::{share_statics, wants_statics};
 
 pub(crate) use layout::Needs;
 pub(crate) use place::Place;
 pub(crate) use routes::{is_reachable, is_routed, set_extent, set_reachable};
 
-/// The kinds of symmetric segment, in the order in which an address is looked up.
+/// The kinds of segment, in the order in which an address is looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// The heap for ordinary data.
@@ -23,8 +23,10 @@ pub enum Kind {
     Statics,
     /// The heap for blocks that are mainly the target of atomics and signals.
     Signals,
+    /// Not symmetric: the heap from which a rank allocates by itself.
+    Own,
 }
 
 impl Kind {
-    const ALL: [Self; 3] = [Self::Heap, Self::Statics, Self::Signals];
+    const ALL: [Self; 4] = [Self::Heap, Self::Statics, Self::Signals, Self::Own];
 }

@@ -1,4 +1,4 @@
-//! Names for symmetric addresses that mean the same on every rank.
+//! Names for shared addresses that mean the same on every rank.
 
 use super::{Kind, Mapped, routes};
 
@@ -9,7 +9,7 @@ pub struct Place(pub u64);
 impl Place {
     /// The most that a place takes of its word.
     pub const BITS: u32 = 48;
-    const OFFSET_BITS: u32 = Self::BITS - 2;
+    const OFFSET_BITS: u32 = Self::BITS - 3;
 
     /// That of this rank's `len` bytes at `address`, if the other ranks have them mapped. `len` must not be zero.
     #[inline]
@@ -19,12 +19,18 @@ impl Place {
         (offset >> Self::OFFSET_BITS == 0).then_some(Self((kind as u64 + 1) << Self::OFFSET_BITS | offset as u64))
     }
 
+    /// The same, if every rank has such a place.
+    #[inline]
+    pub fn of_symmetric(address: usize, len: usize) -> Option<Self> {
+        Self::of(address, len).filter(|place| place.0 >> Self::OFFSET_BITS != Kind::Own as u64 + 1)
+    }
+
     fn split(self) -> Option<(Kind, usize)> {
         let kind = *Kind::ALL.get(((self.0 >> Self::OFFSET_BITS) as usize).checked_sub(1)?)?;
         Some((kind, (self.0 % (1 << Self::OFFSET_BITS)) as usize))
     }
 
-    /// Where this process finds `len` bytes of it on `rank`. A word that is not a place is not found.
+    /// Where this process finds `len` bytes of it on `rank`. Only a symmetric place is found.
     #[inline]
     pub fn on(self, rank: usize, len: usize) -> Option<Mapped> {
         self.split().and_then(|(kind, offset)| routes::locate(routes::start(kind) + offset, len, rank))

@@ -22,9 +22,9 @@ struct Span {
 struct Routes {
     /// The entries for ranks below this are filled in.
     reachable: AtomicUsize,
-    spans: [Span; 3],
+    spans: [Span; Kind::ALL.len()],
     /// What to add to an address of ours, by [`Kind`] and rank.
-    shifts: [[AtomicUsize; MAX_RANKS]; 3],
+    shifts: [[AtomicUsize; MAX_RANKS]; Kind::ALL.len()],
     bells: [AtomicPtr<Doorbell>; MAX_RANKS],
 }
 
@@ -144,7 +144,7 @@ pub(super) fn offset_in(kind: Kind, address: usize, len: usize) -> Option<usize>
 }
 
 /// Records where `rank`'s segments start in this process, given where our own do.
-pub(super) fn add_peer(rank: usize, bell: &'static Doorbell, starts: [usize; 3], own_starts: [usize; 3]) {
+pub(super) fn add_peer(rank: usize, bell: &'static Doorbell, starts: [usize; 4], own_starts: [usize; 4]) {
     for (shifts, (start, own)) in ROUTES.shifts.iter().zip(starts.into_iter().zip(own_starts)) {
         shifts[rank].store(start.wrapping_sub(own), Relaxed);
     }

@@ -25,6 +25,13 @@ static MOVED: OnceLock<Moved> = OnceLock::new();
 /// Cleared in a forked child, which has a private copy.
 static IS_SHARED: AtomicBool = AtomicBool::new(false);
 
+static IS_WANTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether [`share_statics`] has been called.
+pub fn wants_statics() -> bool {
+    IS_WANTED.load(Relaxed)
+}
+
 /// Where the variables start in the job's file, if they are there.
 pub fn offset() -> Option<usize> {
     MOVED.get().filter(|_| IS_SHARED.load(Relaxed)).map(|moved| moved.pieces[0].1)
@@ -36,6 +43,7 @@ pub fn offset() -> Option<usize> {
 ///
 /// The engine's own variables must be in a shared library, not in the executable.
 pub fn share_statics() {
+    IS_WANTED.store(true, Relaxed);
     // Any failure here comes up again, and is reported, when the process joins.
     let Ok(Some(Invitation { board, rank, .. })) = Invitation::fetch() else { return };
     if board.slots().len() == 1 || !board.is(rank, State::Expected) || !process::is_single_threaded() {

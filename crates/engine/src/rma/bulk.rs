@@ -4,8 +4,9 @@
 //! So a waiting rank takes parts of a very long transfer, and fetches the lines of a shorter put as they are written.
 //! Neither is needed for the transfer to end.
 
+use super::shared::{End, Transfer, help};
 use crate::copy::{self, Flow, LINE};
-use crate::job::{Attention, Inbound, Interest, Job};
+use crate::job::{Attention, Inbound, Job};
 use crate::memory::{self, Mapped, Place};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,7 +14,6 @@ use std::sync::atomic::Ordering::Relaxed;
 pub const FOLLOWED: usize = 4 << 10;
 /// The shortest transfer that two ranks share. By then following would overflow the target's cache.
 pub const SHARED: usize = 512 << 10;
-const SHARED_PART: usize = 64 << 10;
 
 /// Reporting slows a put, so after this many in vain only every [`PROBE`]th does it.
 const PATIENCE: u32 = 8;
@@ -87,58 +87,6 @@ fn follow(job: &Job, attention: &mut Attention) -> bool {
     attention.fetched != Attention::SPENT
 }
 
-/// One transfer, as either of its two ranks sees it.
-#[derive(Clone, Copy)]
-struct Transfer {
-    own: *mut u8,
-    other: *mut u8,
-    len: usize,
-    is_outward: bool,
-}
-
-impl Transfer {
-    /// Mappings are aligned to pages, so both ranks make the same cuts.
-    unsafe fn copy_part(self, index: usize) {
-        let Self { own, other, len, is_outward } = self;
-        let (to, from, flow) = if is_outward { (other, own, Flow::Out) } else { (own, other, Flow::In) };
-        let part = copy::nth_part(to.addr(), len, SHARED_PART, index);
-        // SAFETY: the caller vouches for the ranges, within which the part lies.
-        unsafe { copy::part(to.add(part.start), from.add(part.start), part.len(), flow, len) };
-    }
-
-    /// Returns false, having done nothing, if `rank` cannot reach our end or is being asked for help already.
-    unsafe fn share(self, job: &Job, theirs: Place, rank: usize) -> bool {
-        let (errand, Some(ours)) = (&job.inbound(rank).errand, Place::of(self.own.addr(), self.len)) else {
-            return false;
-        };
-        let who = (job.rank() << 1 | usize::from(self.is_outward)) as u64;
-        if !errand.offer([ours.0, theirs.0, self.len as u64, who], self.len.div_ceil(SHARED_PART)) {
-            return false;
-        }
-        job.bell(rank).wake();
-        while let Some(index) = errand.take_last() {
-            // SAFETY: as the caller promises.
-            unsafe { self.copy_part(index) };
-        }
-        job.wait(Interest::Protocol, || errand.try_end().then_some(()));
-        true
-    }
-}
-
-/// Copies one part of a transfer that another rank has offered.
-fn help(job: &Job) -> bool {
-    let owner = job.inbound(job.rank()).errand.help(|[theirs, ours, len, who], index| {
-        let (len, owner) = (len as usize, who as usize >> 1);
-        let find = |place, rank| Place(place).trusted_on(rank);
-        let transfer =
-            Transfer { own: find(ours, job.rank()), other: find(theirs, owner), len, is_outward: who & 1 == 0 };
-        // SAFETY: both ranges are mapped, and the owner's caller vouches for them until the part is finished.
-        unsafe { transfer.copy_part(index) };
-        owner
-    });
-    owner.inspect(|&owner| job.bell(owner).ring(Interest::Protocol)).is_some()
-}
-
 /// What a wait does about news in its rank's [`Inbound`].
 pub fn attend(job: &Job, attention: &mut Attention) -> bool {
     // A peer can be through the first barrier, and putting, before this rank has opened its routes.
@@ -147,7 +95,7 @@ pub fn attend(job: &Job, attention: &mut Attention) -> bool {
 
 /// The job, if `rank` is another process with a CPU of its own.
 #[inline(always)]
-fn job_with_helper(rank: usize) -> Option<&'static Job> {
+pub fn job_with_helper(rank: usize) -> Option<&'static Job> {
     Job::current().filter(|job| !job.is_crowded() && rank != job.rank())
 }
 
@@ -157,12 +105,12 @@ fn job_with_helper(rank: usize) -> Option<&'static Job> {
 /// As for [`super::put`].
 #[inline(never)]
 pub unsafe fn put(to: usize, from: *const u8, len: usize, rank: usize, target: Mapped) {
-    let transfer = Transfer { own: from.cast_mut(), other: target.address, len, is_outward: true };
+    let transfer = |place| Transfer { own: from.cast_mut(), other: End::Mapped(place), rank, len, is_outward: true };
     // SAFETY: as the caller promises.
     unsafe {
         match job_with_helper(rank).zip(Place::of(to, len)) {
             Some((job, place)) if len < SHARED => put_followed(job.inbound(rank), target.address, place, from, len),
-            Some((job, place)) if transfer.share(job, place, rank) => {}
+            Some((job, place)) if transfer(place).share(job) => {}
             _ => copy::bytes(target.address, from, len, Flow::Out),
         }
     }
@@ -175,11 +123,10 @@ pub unsafe fn put(to: usize, from: *const u8, len: usize, rank: usize, target: M
 /// As for [`super::get`].
 #[inline(never)]
 pub unsafe fn get(to: *mut u8, from: usize, len: usize, rank: usize, source: *mut u8) {
-    let transfer = Transfer { own: to, other: source, len, is_outward: false };
+    let transfer = |place| Transfer { own: to, other: End::Mapped(place), rank, len, is_outward: false };
     // SAFETY: as the caller promises.
     unsafe {
-        if !job_with_helper(rank).zip(Place::of(from, len)).is_some_and(|(job, place)| transfer.share(job, place, rank))
-        {
+        if !job_with_helper(rank).zip(Place::of(from, len)).is_some_and(|(job, place)| transfer(place).share(job)) {
             copy::bytes(to, source, len, Flow::In);
         }
     }

@@ -6,17 +6,20 @@
 
 mod atomic;
 mod bulk;
+pub(crate) mod kernel;
 mod lock;
 pub mod routed;
 mod served;
+mod shared;
 mod target;
 
 pub use atomic::{Atomic, Word, atomic, local_words};
 pub use lock::Lock;
 pub use target::{check_symmetric, out_of_range};
 
-pub(crate) use bulk::SHARED;
+pub(crate) use bulk::{SHARED, job_with_helper};
 pub(crate) use served::MAILBOX;
+pub(crate) use shared::{End, Transfer};
 pub(crate) use target::install;
 
 use crate::Result;

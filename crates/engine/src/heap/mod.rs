@@ -1,19 +1,21 @@
 //! The symmetric heap. Every rank makes the same calls on its own allocator, and so gets the same offsets.
 #![allow(unsafe_code)]
 
-use crate::alloc::{FRAME, Frames, GRANULE, Ranges};
+mod arena;
+mod own;
+
+pub use own::OwnHeap;
+
+use crate::alloc::GRANULE;
 use crate::collective::{Call, Team};
 use crate::copy::{self, Flow};
 use crate::error::Context;
-use crate::memory::{self, Kind, Memory, Segment};
+use crate::memory::{self, Kind, Memory};
 use crate::os::mapping;
 use crate::{Error, RANK, Result, config};
+use arena::Arena;
 use bytesize::ByteSize;
-use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// The most freed memory that a segment keeps for reuse: at first, and once the program has kept asking for it again.
-const MOST_IDLE: [usize; 2] = [32 << 20, 256 << 20];
 
 /// What to allocate.
 #[derive(Clone, Copy)]
@@ -43,43 +45,6 @@ impl Request {
 
 /// The words on which ranks agree leave the bits from here up for a rider, on which they need not.
 const RIDER_SHIFT: u32 = 62;
-
-/// This rank's part of one segment.
-struct Arena {
-    kind: Kind,
-    start: usize,
-    segment: Segment,
-    ranges: Ranges,
-    frames: Frames,
-}
-
-impl Arena {
-    fn new(kind: Kind, segment: Segment, rank: usize, heap_size: usize) -> Self {
-        let (ranges, frames) =
-            (Ranges::new(segment.stride), Frames::new(MOST_IDLE.map(|most| most.min(FRAME.max(heap_size / 16)))));
-        Self { kind, start: segment.start(rank), segment, ranges, frames }
-    }
-
-    fn occupy(&mut self, bytes: Range<usize>, zeroed: bool) {
-        let (start, dumped) = (self.start, self.frames.extent());
-        self.frames.occupy(bytes, |part, dirty| {
-            if zeroed && dirty {
-                // SAFETY: the part belongs to a block that nobody has been given yet.
-                unsafe { ((start + part.start) as *mut u8).write_bytes(0, part.len()) };
-            }
-        });
-        if self.frames.extent() > dumped {
-            mapping::dump(start, self.frames.extent(), true);
-        }
-        memory::set_extent(self.kind, start..start + self.ranges.top());
-    }
-
-    fn vacate(&mut self, bytes: Range<usize>) {
-        memory::set_extent(self.kind, self.start..self.start + self.ranges.top());
-        // SAFETY: no block lies in a frame that is to go back.
-        self.frames.vacate(bytes, |frame| unsafe { mapping::discard(self.start + frame, FRAME) });
-    }
-}
 
 struct State {
     arenas: [Arena; 2],

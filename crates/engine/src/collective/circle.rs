@@ -1,0 +1,301 @@
+//! Ranks that exchange messages, in a context of their own.
+
+use super::plan::Plan;
+use super::{Call, Fold, Offer, Schedule, Scratch, Spacing, Team};
+use crate::Result;
+use crate::datatype::Buffer;
+use crate::job::Job;
+use crate::message::{Context, Label, Mode, Post, Purpose, Request};
+use crate::reduce::Reducer;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+/// Tags from here on are those of schedules that are kept, so that the others cannot come round to them.
+const KEPT: u32 = 1 << 31;
+
+/// Any ranks in any order, as one of them sees them; or another group, as seen from outside. It takes no shared
+/// memory until a collective is faster with some.
+pub struct Circle {
+    post: &'static Post,
+    context: Context,
+    me: usize,
+    peers: Arc<[u32]>,
+    is_inside: bool,
+    /// How many collectives have been planned. Atomic only so that a program which breaks the rule on threads stays
+    /// memory-safe.
+    planned: AtomicU32,
+    team: OnceLock<Option<Box<Team>>>,
+}
+
+impl Circle {
+    /// `peers` are the ranks of those who are addressed, and `me` is this rank's number in its own group. Groups that
+    /// have a member in common need different contexts. Messages must have been started.
+    pub fn new(context: Context, me: usize, peers: Arc<[u32]>) -> Self {
+        let is_inside = peers.get(me).map(|&rank| rank as usize) == Job::current().map(Job::rank);
+        Self { post: Post::current(), context, me, peers, is_inside, planned: AtomicU32::new(0), team: OnceLock::new() }
+    }
+
+    /// Where its messages go through.
+    #[inline(always)]
+    pub fn post(&self) -> &'static Post {
+        self.post
+    }
+
+    /// What keeps its messages apart.
+    #[inline(always)]
+    pub fn context(&self) -> Context {
+        self.context
+    }
+
+    /// This rank's number in its own group.
+    #[inline(always)]
+    pub fn me(&self) -> usize {
+        self.me
+    }
+
+    /// The same, if that is the group which is addressed.
+    #[inline(always)]
+    pub fn own(&self) -> Option<usize> {
+        self.is_inside.then_some(self.me)
+    }
+
+    /// The ranks of those who are addressed.
+    #[inline(always)]
+    pub fn peers(&self) -> &Arc<[u32]> {
+        &self.peers
+    }
+
+    /// How many they are.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.peers.len()
+    }
+
+    /// The pattern for the program's messages from `source` with `tag`, or from any and with any.
+    #[inline(always)]
+    pub fn pattern(&self, source: Option<usize>, tag: Option<u32>) -> Label {
+        Label::new(self.context, Purpose::Program, source, tag)
+    }
+
+    /// Starts to send one of the program's messages to `member`. `None` if that is complete already.
+    ///
+    /// # Safety
+    /// As for [`Post::start_send`].
+    #[inline(always)]
+    pub unsafe fn start_send(&self, member: usize, tag: u32, buffer: &Buffer, mode: Mode) -> Option<Request> {
+        // SAFETY: as the caller promises.
+        unsafe { self.post.start_send(self.peers[member], self.pattern(Some(self.me), Some(tag)), buffer, mode) }
+    }
+
+    /// Starts to receive one.
+    ///
+    /// # Safety
+    /// As for [`Post::start_receive`].
+    #[inline(always)]
+    pub unsafe fn start_receive(&self, source: Option<usize>, tag: Option<u32>, buffer: Buffer) -> Request {
+        // SAFETY: as the caller promises.
+        unsafe { self.post.start_receive(source.map(|member| self.peers[member]), self.pattern(source, tag), buffer) }
+    }
+
+    /// Sends `bytes` to `member`, where no receive of the program's can match them.
+    pub fn send_private(&self, member: usize, tag: u32, bytes: &[u8]) {
+        let label = Label::new(self.context, Purpose::Private, Some(self.me), Some(tag));
+        let (buffer, mode) = (Buffer::dense(bytes.as_ptr().cast_mut(), bytes.len()), Mode::BLOCKING);
+        // SAFETY: the bytes are borrowed until the send is over.
+        if let Some(request) = unsafe { self.post.start_send(self.peers[member], label, &buffer, mode) } {
+            self.post.wait(request);
+        }
+    }
+
+    /// Receives what `member` has given to [`Circle::send_private`].
+    pub fn receive_private(&self, member: usize, tag: u32) -> Vec<u8> {
+        let pattern = Label::new(self.context, Purpose::Private, Some(member), Some(tag));
+        let (claim, delivery) = self.post.wait_for(|| self.post.claim(pattern));
+        let mut bytes = vec![0; delivery.len];
+        // SAFETY: the vector outlives the receive.
+        self.post.wait(unsafe { self.post.receive_claimed(claim, Buffer::dense(bytes.as_mut_ptr(), bytes.len())) });
+        bytes
+    }
+
+    /// Starts to add a collective to `schedule`. All members must plan theirs in the same order, but may run them in any.
+    /// `is_kept` says that it may be run long after the next ones.
+    pub fn plan<'a>(&'a self, schedule: &'a mut Schedule, is_kept: bool) -> Plan<'a> {
+        let serial = self.planned.load(Relaxed);
+        self.planned.store((serial + 1) % (KEPT - 1), Relaxed);
+        Plan { circle: self, tag: if is_kept { KEPT + serial } else { serial }, schedule }
+    }
+
+    /// Plans a collective and runs it to its end.
+    ///
+    /// # Safety
+    /// Its buffers must be valid.
+    #[inline(never)]
+    pub unsafe fn perform(&self, collective: impl FnOnce(&mut Plan)) -> Result<()> {
+        let mut schedule = Schedule::default();
+        collective(&mut self.plan(&mut schedule, false));
+        // SAFETY: as the caller promises.
+        unsafe { schedule.finish() }
+    }
+
+    /// Collective the first time. The members' team, unless there is no room for one.
+    #[inline(always)]
+    fn team(&self) -> Option<&Team> {
+        self.team.get().unwrap_or_else(|| self.form_team()).as_deref()
+    }
+
+    #[cold]
+    fn form_team(&self) -> &Option<Box<Team>> {
+        let form = || {
+            let (scratch, mut offer) = (Scratch::current()?, 0u64);
+            if self.own().filter(|_| self.size() > 1)? == 0 {
+                offer = scratch.offer(self.size()).0;
+            }
+            let buffer = Buffer::dense((&raw mut offer).cast(), size_of::<u64>());
+            // SAFETY: the word outlives the broadcast.
+            unsafe { self.perform(|plan| plan.broadcast(&buffer, 0)) }.ok()?;
+            Team::of_list(scratch, &self.peers, self.me, Offer(offer)).ok().map(Box::new)
+        };
+        let team = form();
+        self.team.get_or_init(|| team)
+    }
+
+    /// Waits for all members, or for all of the other group.
+    #[inline(always)]
+    pub fn barrier(&self) -> Result<()> {
+        match self.team() {
+            Some(team) => team.barrier(Call::Barrier),
+            // SAFETY: it has no buffers.
+            None => unsafe { self.perform(|plan| plan.barrier()) },
+        }
+    }
+
+    /// Copies the buffer of `root` to those of the others.
+    ///
+    /// # Safety
+    /// The buffer must be valid.
+    #[inline(always)]
+    pub unsafe fn broadcast(&self, buffer: &Buffer, root: usize) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            // In a team the root waits for the others, which pays only if that saves the tree's steps.
+            match (buffer.len > 1 << 10 && self.size() > 2).then(|| self.team()).flatten() {
+                Some(team) => with_dense(buffer, buffer, |to, _| {
+                    team.run(team.broadcast(to, to, buffer.len, root)).map(|()| root != self.me)
+                }),
+                None => self.perform(|plan| plan.broadcast(buffer, root)),
+            }
+        }
+    }
+
+    /// Folds every member's `from` into the `to` of all.
+    ///
+    /// # Safety
+    /// The buffers must be valid, of one length, and the same or apart.
+    #[inline(always)]
+    pub unsafe fn reduce(&self, to: &Buffer, from: &Buffer, reducer: &Reducer) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            if let Reducer::Kernel(kernel) = *reducer
+                && kernel.size.is_power_of_two()
+                && let Some(team) = self.team()
+            {
+                let count = from.len >> kernel.size.trailing_zeros();
+                return with_dense(to, from, |to, from| {
+                    team.run(team.reduce(to, from, count, kernel, Fold::All)).map(|()| true)
+                });
+            }
+            self.perform(|plan| plan.reduce(to, from, None, reducer))
+        }
+    }
+
+    /// Gives every member the `from` of all, one after another in `to`. Without a `from`, each has its own there already.
+    ///
+    /// # Safety
+    /// The buffers must be valid and apart, and `to` as long as all members' `from`.
+    #[inline(always)]
+    pub unsafe fn collect(&self, to: &Buffer, from: Option<&Buffer>, len: usize) -> Result<()> {
+        let own = |all: *mut u8| all.wrapping_add(self.me * len);
+        // SAFETY: as the caller promises.
+        unsafe {
+            with_dense(to, from.unwrap_or(to), |to, source| {
+                let from = if from.is_some() { source } else { own(to) };
+                match (len < TEAM_BLOCK).then(|| self.team()).flatten() {
+                    Some(team) => team.run(team.collect(to, from, |_| len)),
+                    None => self.perform(|plan| plan.collect(&block(from, 0, len), |member| block(to, member, len))),
+                }
+                .map(|()| true)
+            })
+        }
+    }
+
+    /// Sends each member its block of `len` bytes of `from`, and gets its block for this one in `to`.
+    ///
+    /// # Safety
+    /// The buffers must be valid, the same or apart, and hold a block for each member.
+    #[inline(always)]
+    pub unsafe fn all_to_all(&self, to: &Buffer, from: &Buffer, len: usize) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            with_dense(to, from, |to, from| {
+                match (len < TEAM_BLOCK).then(|| self.team()).flatten() {
+                    Some(team) => team.run(team.all_to_all(to, from, len, Spacing::DENSE)),
+                    None => self.perform(|plan| {
+                        let all = block(from, 0, len * self.size());
+                        let from = if from == to { plan.schedule.snapshot(&all) } else { all }.start;
+                        plan.exchange(|member| Some(block(from, member, len)), |member| Some(block(to, member, len)));
+                    }),
+                }
+                .map(|()| true)
+            })
+        }
+    }
+
+    /// [`Circle::broadcast`] on plain bytes.
+    pub fn broadcast_bytes(&self, bytes: &mut [u8], root: usize) -> Result<()> {
+        // SAFETY: the bytes are borrowed until the end.
+        unsafe { self.broadcast(&Buffer::dense(bytes.as_mut_ptr(), bytes.len()), root) }
+    }
+
+    /// [`Circle::collect`] on plain bytes.
+    pub fn collect_bytes(&self, all: &mut [u8], own: &[u8]) -> Result<()> {
+        assert_eq!(all.len(), own.len() * self.size());
+        let from = Buffer::dense(own.as_ptr().cast_mut(), own.len());
+        // SAFETY: the bytes are borrowed until the end.
+        unsafe { self.collect(&Buffer::dense(all.as_mut_ptr(), all.len()), Some(&from), own.len()) }
+    }
+}
+
+/// From this length of block on, messages win over a team's stages by their single copy.
+const TEAM_BLOCK: usize = 64 << 10;
+
+fn block(start: *mut u8, index: usize, len: usize) -> Buffer {
+    Buffer::dense(start.wrapping_add(index * len), len)
+}
+
+/// Calls `work` with the addresses of the buffers, or of dense copies of them. It returns whether it has written `to`.
+#[inline(always)]
+unsafe fn with_dense(to: &Buffer, from: &Buffer, work: impl FnOnce(*mut u8, *mut u8) -> Result<bool>) -> Result<()> {
+    let mut copies = None;
+    let (mut target, mut source) = (to.start, from.start);
+    if to.layout.is_some() || from.layout.is_some() {
+        // SAFETY: the caller vouches for the buffers.
+        (target, source) = unsafe { pack(copies.insert(Schedule::default()), to, from) };
+    }
+    if work(target, source)? && to.layout.is_some() {
+        // SAFETY: likewise.
+        unsafe { to.write(0, target, to.len, crate::copy::Flow::Local) };
+    }
+    Ok(())
+}
+
+#[cold]
+unsafe fn pack(copies: &mut Schedule, to: &Buffer, from: &Buffer) -> (*mut u8, *mut u8) {
+    let mut stand_in =
+        |buffer: &Buffer| if buffer.layout.is_some() { copies.temporary(buffer.len) } else { buffer.clone() };
+    let source = stand_in(from);
+    if from.layout.is_some() {
+        // SAFETY: the caller vouches for the buffer, and the copy is as long.
+        unsafe { source.copy_from(from, from.len) };
+    }
+    (if to.is_same_as(from) { source.start } else { stand_in(to).start }, source.start)
+}

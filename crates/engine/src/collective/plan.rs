@@ -1,0 +1,193 @@
+//! The algorithms of collectives that are made of messages.
+//!
+//! Reductions fold from the left in the order of the members, as those of a [`Team`](super::Team) do, so both give
+//! the same bits.
+
+use super::schedule::{Schedule, Step};
+use super::{Circle, Fold};
+use crate::datatype::Buffer;
+use crate::message::{Label, Purpose};
+use crate::reduce::Reducer;
+use std::ops::Range;
+
+/// The least that a member folds of each source if all share the work of a reduction.
+const SHORTEST_SLICE: usize = 16 << 10;
+
+/// Adds one collective to a schedule. Every member must make the same calls.
+pub struct Plan<'a> {
+    pub(super) circle: &'a Circle,
+    pub(super) tag: u32,
+    /// What it adds to.
+    pub schedule: &'a mut Schedule,
+}
+
+fn part(dense: &Buffer, bytes: Range<usize>) -> Buffer {
+    Buffer::dense(dense.start.wrapping_add(bytes.start), bytes.len())
+}
+
+impl Plan<'_> {
+    fn label(&self, source: usize) -> Label {
+        Label::new(self.circle.context(), Purpose::Collective, Some(source), Some(self.tag))
+    }
+
+    /// Sends in the background.
+    pub fn send(&mut self, member: usize, buffer: Buffer) {
+        self.schedule.steps.push(Step::Send(self.circle.peers()[member], self.label(self.circle.me()), buffer));
+    }
+
+    /// Receives in the background, until the next [`Plan::settle`] or the end.
+    pub fn receive(&mut self, member: usize, buffer: Buffer) {
+        self.schedule.steps.push(Step::Receive(self.circle.peers()[member], self.label(member), buffer));
+    }
+
+    /// Waits for the receives so far.
+    pub fn settle(&mut self) {
+        self.schedule.steps.push(Step::Await);
+    }
+
+    /// Sends each member what `outgoing` has for it, and receives what `incoming` has room for. Empty buffers are skipped.
+    pub fn exchange(&mut self, outgoing: impl Fn(usize) -> Option<Buffer>, incoming: impl Fn(usize) -> Option<Buffer>) {
+        let (size, me, own) = (self.circle.size(), self.circle.me(), self.circle.own());
+        // Each starts with its neighbour, so that they do not all turn to the same member at once.
+        let others = (1..=size).map(|step| (me + step) % size).filter(|&member| Some(member) != own);
+        let filled = |buffer: Option<Buffer>| buffer.filter(|buffer| buffer.len > 0);
+        for member in others.clone() {
+            filled(outgoing(member)).into_iter().for_each(|buffer| self.send(member, buffer));
+        }
+        for member in others.rev() {
+            filled(incoming(member)).into_iter().for_each(|buffer| self.receive(member, buffer));
+        }
+        if let Some((from, to)) = own.and_then(|me| outgoing(me).zip(incoming(me))) {
+            self.schedule.copy(&to, &from);
+        }
+        self.settle();
+    }
+
+    /// No member gets past it before all have reached it.
+    pub fn barrier(&mut self) {
+        let (size, me, nothing) = (self.circle.size(), self.circle.me(), Buffer::dense(std::ptr::null_mut(), 0));
+        if self.circle.own().is_none() {
+            (0..size).for_each(|member| self.send(member, nothing.clone()));
+            (0..size).for_each(|member| self.receive(member, nothing.clone()));
+            return self.settle();
+        }
+        for distance in (0..).map(|power| 1 << power).take_while(|&distance| distance < size) {
+            self.send((me + distance) % size, nothing.clone());
+            self.receive((me + size - distance) % size, nothing.clone());
+            self.settle();
+        }
+    }
+
+    /// Copies the buffer of `root` to those of the others, down a binomial tree.
+    pub fn broadcast(&mut self, buffer: &Buffer, root: usize) {
+        if buffer.len == 0 {
+            return;
+        }
+        let size = self.circle.size();
+        let place = (self.circle.me() + size - root) % size;
+        let span = if place == 0 { size.next_power_of_two() } else { 1 << place.trailing_zeros() };
+        if place != 0 {
+            self.receive((place - span + root) % size, buffer.clone());
+            self.settle();
+        }
+        for child in (0..span.ilog2()).rev().map(|power| place + (1 << power)).filter(|&child| child < size) {
+            self.send((child + root) % size, buffer.clone());
+        }
+    }
+
+    /// Gives every member's `from` to all, in `to_of` that member.
+    pub fn collect(&mut self, from: &Buffer, to_of: impl Fn(usize) -> Buffer) {
+        self.exchange(|_| Some(from.clone()), |member| Some(to_of(member)));
+    }
+
+    /// Sends each member the bytes of the dense `from` that `slice_of` names, and folds what all send here into the
+    /// dense `to`. The two must be apart.
+    pub fn fold(&mut self, to: &Buffer, from: &Buffer, slice_of: impl Fn(usize) -> Range<usize>, reducer: &Reducer) {
+        let (size, own) = (self.circle.size(), self.circle.own());
+        self.exchange(|member| Some(part(from, slice_of(member))), |_| None);
+        if to.len == 0 {
+            return;
+        }
+        // A sum takes the place of its right term, so two places take turns, and the last turn is that of `to`.
+        let places = [to.clone(), self.schedule.temporary(if size > 1 { to.len } else { 0 })];
+        let mut sum = std::ptr::null();
+        for member in 0..size {
+            let mut term = places[(size - 1 - member) % 2].clone();
+            if Some(member) != own {
+                self.receive(member, term.clone());
+                self.settle();
+            } else if member == 0 && size > 1 {
+                term = part(from, slice_of(member));
+            } else {
+                self.schedule.copy(&term, &part(from, slice_of(member)));
+            }
+            if member > 0 {
+                self.combine(sum, &term, reducer);
+            }
+            sum = term.start;
+        }
+    }
+
+    fn combine(&mut self, left: *const u8, right: &Buffer, reducer: &Reducer) {
+        self.schedule.steps.push(Step::Combine { reducer: reducer.clone(), left, right: right.start, len: right.len });
+    }
+
+    /// Runs `work` on dense stand-ins that are apart, where the buffers are not so themselves.
+    pub fn densely(&mut self, to: &Buffer, from: &Buffer, work: impl FnOnce(&mut Self, &Buffer, &Buffer)) {
+        let is_usable = from.layout.is_none() && (to.layout.is_some() || to.start != from.start || to.len == 0);
+        let source = if is_usable { from.clone() } else { self.schedule.snapshot(from) };
+        let target = if to.layout.is_none() { to.clone() } else { self.schedule.temporary(to.len) };
+        work(self, &target, &source);
+        self.schedule.copy(to, &target);
+    }
+
+    /// Folds every member's `from` into the `to` of `root`, or of all members. Elsewhere `to` must be empty.
+    pub fn reduce(&mut self, to: &Buffer, from: &Buffer, root: Option<usize>, reducer: &Reducer) {
+        let (size, me, len) = (self.circle.size(), self.circle.me(), from.len);
+        if len == 0 {
+            return;
+        }
+        self.densely(to, from, |plan, to, from| {
+            if len < size * SHORTEST_SLICE {
+                let folder = root.unwrap_or(0);
+                let whole = |member| 0..if member == folder { len } else { 0 };
+                plan.fold(&part(to, whole(me)), from, whole, reducer);
+                return root.map_or_else(|| plan.broadcast(to, folder), drop);
+            }
+            let share = len.div_ceil(size).next_multiple_of(reducer.size());
+            let slice_of = |member: usize| len.min(member * share)..len.min((member + 1) * share);
+            let gets_all = |member| root.is_none_or(|root| member == root);
+            let sums = if gets_all(me) { part(to, slice_of(me)) } else { plan.schedule.temporary(slice_of(me).len()) };
+            plan.fold(&sums, from, slice_of, reducer);
+            plan.exchange(
+                |member| gets_all(member).then(|| sums.clone()),
+                |member| gets_all(me).then(|| part(to, slice_of(member))),
+            );
+        });
+    }
+
+    /// Gives each member the fold of those before it, and of its own if `fold` is inclusive. If it is not, the first
+    /// member's `to` stays as it is.
+    pub fn scan(&mut self, to: &Buffer, from: &Buffer, fold: Fold, reducer: &Reducer) {
+        let (me, len) = (self.circle.me(), from.len);
+        if len == 0 {
+            return;
+        }
+        let sum = self.schedule.snapshot(from);
+        if me > 0 {
+            let earlier = self.schedule.temporary(len);
+            self.receive(me - 1, earlier.clone());
+            self.settle();
+            self.combine(earlier.start, &sum, reducer);
+            if fold == Fold::Exclusive {
+                self.schedule.copy(to, &earlier);
+            }
+        }
+        if me + 1 < self.circle.size() {
+            self.send(me + 1, sum.clone());
+        }
+        if fold != Fold::Exclusive {
+            self.schedule.copy(to, &sum);
+        }
+    }
+}
