@@ -30,7 +30,7 @@ impl<T: Send + Sync + 'static> CountedTable<T> {
     }
 
     /// Makes a handle for the program.
-    pub fn insert(&self, object: T) -> Result<Handle> {
+    pub fn insert(&'static self, object: T) -> Result<Handle> {
         self.0.insert(Counted { object, lent: 1.into(), users: 1.into() })
     }
 

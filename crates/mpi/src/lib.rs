@@ -28,6 +28,7 @@ mod pack;
 mod point;
 mod request;
 mod table;
+mod topology;
 
 use error::{Error, Result};
 use rushmem_engine as engine;

@@ -3,6 +3,7 @@
 use crate::abi::{self, Constant, Handle};
 use crate::{Error, Result, lock};
 use std::cell::UnsafeCell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::*};
 use std::sync::{Arc, Mutex};
 
@@ -61,9 +62,12 @@ impl Kind {
 struct Slot<T> {
     /// Zero while the slot is empty.
     handle: AtomicU32,
-    /// Written only under the ledger's lock, while `handle` is zero.
+    /// Written only by the slot's one owner, while `handle` is zero.
     object: UnsafeCell<Option<Arc<T>>>,
 }
+
+// SAFETY: `handle` orders the accesses to `object`.
+unsafe impl<T: Send + Sync> Sync for Slot<T> {}
 
 struct Ledger {
     /// Slots from here on have never been used.
@@ -93,12 +97,12 @@ impl<T: Send + Sync + 'static> Table<T> {
         (!chunk.is_null()).then(|| unsafe { &*chunk.add(index % CHUNK) })
     }
 
-    pub fn insert(&self, object: impl Into<Arc<T>>) -> Result<Handle> {
-        self.insert_with(|_| object.into())
+    pub fn insert(&'static self, object: impl Into<Arc<T>>) -> Result<Handle> {
+        self.reserve().map(|vacancy| vacancy.fill(object))
     }
 
-    /// For an object that knows its handle. `make` runs under the table's lock.
-    pub fn insert_with(&self, make: impl FnOnce(Handle) -> Arc<T>) -> Result<Handle> {
+    /// For an object that knows its handle, or that comes later.
+    pub fn reserve(&'static self) -> Result<Vacancy<T>> {
         let Ledger { fresh, spent } = &mut *lock(&self.ledger);
         let handle = match spent.pop() {
             Some(Handle(last)) => self.kind.handle(last.wrapping_add(CAPACITY) & GENERATIONS | (last % CAPACITY)),
@@ -111,10 +115,7 @@ impl<T: Send + Sync + 'static> Table<T> {
             self.chunks[(handle.0 % CAPACITY) as usize / CHUNK].store(chunk.as_mut_ptr(), Release);
             &chunk[0]
         });
-        // SAFETY: the slot is empty, so nobody reads its object, and we hold the lock.
-        unsafe { *slot.object.get() = Some(make(handle)) };
-        slot.handle.store(handle.0, Release);
-        Ok(handle)
+        Ok(Vacancy { table: self, slot, handle })
     }
 
     /// The reference is good until the handle is removed. Clone it to keep the object beyond the call, or across a
@@ -148,5 +149,28 @@ impl<T: Send + Sync + 'static> Table<T> {
         for slot in (0..used).filter_map(|index| self.slot(Handle(index))) {
             self.remove(Handle(slot.handle.load(Relaxed)));
         }
+    }
+}
+
+/// A handle that names nothing yet.
+pub struct Vacancy<T: 'static> {
+    table: &'static Table<T>,
+    slot: &'static Slot<T>,
+    pub handle: Handle,
+}
+
+impl<T> Vacancy<T> {
+    pub fn fill(self, object: impl Into<Arc<T>>) -> Handle {
+        let Self { slot, handle, .. } = *ManuallyDrop::new(self);
+        // SAFETY: the slot is ours, and nobody reads its object before it has a handle.
+        unsafe { *slot.object.get() = Some(object.into()) };
+        slot.handle.store(handle.0, Release);
+        handle
+    }
+}
+
+impl<T> Drop for Vacancy<T> {
+    fn drop(&mut self) {
+        lock(&self.table.ledger).spent.push(self.handle);
     }
 }

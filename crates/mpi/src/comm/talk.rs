@@ -1,0 +1,57 @@
+//! What ranks tell each other as they make a communicator.
+
+use super::Comm;
+use crate::Result;
+use crate::engine::collective::Circle;
+use crate::engine::message::{Context, MAX_TAG};
+use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
+use std::ffi::c_int;
+
+/// Checks a tag of the program's.
+pub fn tag(tag: c_int) -> Result<u32> {
+    tag.try_into().map_err(|_| error!(ERR_TAG, "tag is {tag}, and must not be negative"))
+}
+
+/// A fresh context, from a group's first rank only.
+pub fn offer(rank: usize) -> u64 {
+    if rank == 0 { Context::fresh().to_word() } else { 0 }
+}
+
+pub fn broadcast<T: Pod>(circle: &Circle, root: usize, values: &mut [T]) -> Result<()> {
+    Ok(circle.broadcast_bytes(cast_slice_mut(values), root)?)
+}
+
+/// Every member's value.
+pub fn gather<T: Pod>(circle: &Circle, value: T) -> Result<Vec<T>> {
+    let mut all = vec![value; circle.size()];
+    circle.collect_bytes(cast_slice_mut(&mut all), bytes_of(&value))?;
+    Ok(all)
+}
+
+pub fn send<T: Pod>(circle: &Circle, member: usize, tag: u32, values: &[T]) {
+    circle.send_private(member, tag, cast_slice(values));
+}
+
+pub fn receive<T: Pod>(circle: &Circle, member: usize, tag: u32) -> Vec<T> {
+    circle.receive_private(member, tag).chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+}
+
+/// Exchanges values with a rank that `comm` addresses.
+pub fn swap<T: Pod>(comm: &Comm, member: usize, tag: u32, values: &[T]) -> Vec<T> {
+    // A long message waits for its receive, so the two take turns.
+    let is_first = comm.own().peers()[comm.rank()] < comm.circle.peers()[member];
+    let early = (!is_first).then(|| receive(&comm.circle, member, tag));
+    send(&comm.circle, member, tag, values);
+    early.unwrap_or_else(|| receive(&comm.circle, member, tag))
+}
+
+/// The values of the own group, and those of the remote group if there is one.
+pub fn survey<T: Pod>(comm: &Comm, value: T) -> Result<(Vec<T>, Vec<T>)> {
+    let ours = gather(comm.own(), value)?;
+    let Some(local) = &comm.local else { return Ok((ours, Vec::new())) };
+    // No tag of the program's is that high.
+    let mut theirs = if comm.rank() == 0 { swap(comm, 0, MAX_TAG, &ours) } else { Vec::new() };
+    theirs.resize(comm.circle.size(), value);
+    broadcast(local, 0, &mut theirs)?;
+    Ok((ours, theirs))
+}
