@@ -13,6 +13,7 @@ from pathlib import Path
 
 CACHE = (Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[2] / "target")) / "outside").resolve()
 MPICH_RELEASE = "4.0.2"
+MPICH_WHEEL = "mpich==5.0.2"
 INTEL_RUNTIME = "impi-rt==2021.19.0"
 
 
@@ -55,6 +56,18 @@ def apt_get(folder: Path, *arguments: str) -> None:
     run(cached("apt", update), *arguments)
 
 
+def unpack_wheel(requirement: str, folder: Path, is_wanted: Callable[[str], bool]) -> None:
+    """Puts some files of a Python package straight into `folder`, as executables."""
+    call(sys.executable, "-m", "pip", "download", "--no-deps", requirement, cwd=folder)
+    (wheel,) = folder.glob("*.whl")
+    with zipfile.ZipFile(wheel) as files:
+        for name in files.namelist():
+            if is_wanted((file := folder / Path(name).name).name):
+                file.write_bytes(files.read(name))
+                file.chmod(0o755)
+    wheel.unlink()
+
+
 def mpich_tests() -> Path:
     """The test/mpi folder of Debian's source package."""
 
@@ -82,14 +95,7 @@ def intel_benchmarks() -> Path:
     """A folder with the ready-built IMB programs, and without the library that comes with them."""
 
     def fill(folder: Path) -> None:
-        call(sys.executable, "-m", "pip", "download", "--no-deps", INTEL_RUNTIME, cwd=folder)
-        (wheel,) = folder.glob("*.whl")
-        with zipfile.ZipFile(wheel) as files:
-            for name in files.namelist():
-                if (program := folder / Path(name).name).name.startswith("IMB-"):
-                    program.write_bytes(files.read(name))
-                    program.chmod(0o755)
-        wheel.unlink()
+        unpack_wheel(INTEL_RUNTIME, folder, lambda name: name.startswith("IMB-"))
 
     return cached("imb", fill)
 
@@ -106,3 +112,12 @@ def knem_headers() -> Path:
             shutil.rmtree(folder / name)
 
     return cached("knem", fill)
+
+
+def mpich_headers() -> Path:
+    """A folder with the headers of both ABIs, from MPICH's Python package."""
+
+    def fill(folder: Path) -> None:
+        unpack_wheel(MPICH_WHEEL, folder, lambda name: name.endswith(".h"))
+
+    return cached(MPICH_WHEEL.replace("==", "-") + "-headers", fill)

@@ -53,7 +53,9 @@ impl Parameter {
     /// As C declares it.
     pub fn declaration(&self) -> String {
         let Self { name, base, stars, brackets, .. } = self;
-        format!("{}{base} {stars}{name}{brackets}", if self.is_const { "const " } else { "" })
+        // GCC warns of a constant such as MPI_STATUSES_IGNORE where it sees brackets.
+        let (star, brackets) = if brackets == "[]" { ("*", "") } else { ("", brackets.as_str()) };
+        format!("{}{base} {stars}{star}{name}{brackets}", if self.is_const { "const " } else { "" })
     }
 }
 
