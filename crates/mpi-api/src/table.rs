@@ -4,6 +4,8 @@ use crate::Abi;
 
 const ROWS: &str = include_str!(concat!(env!("OUT_DIR"), "/functions.txt"));
 
+const REQUEST: &str = "MPI_Request *request";
+
 #[derive(Clone)]
 pub struct Parameter {
     pub name: String,
@@ -66,12 +68,12 @@ impl Function {
         Self { name, parameters, form: Some(form), ..self.clone() }
     }
 
-    fn forms(&self) -> Vec<Self> {
-        let (name, request) = (&self.name, "MPI_Request *request");
+    fn forms(&self, persistent: &[&str]) -> Vec<Self> {
+        let name = &self.name;
         vec![
             self.in_form(name.clone(), "Form::Blocking", &[]),
-            self.in_form(format!("I{}", name.to_lowercase()), "Form::Immediate(request)", &[request]),
-            self.in_form(format!("{name}_init"), "Form::Persistent(request)", &["MPI_Info info", request]),
+            self.in_form(format!("I{}", name.to_lowercase()), "Form::Immediate(request)", &[REQUEST]),
+            self.in_form(format!("{name}_init"), "Form::Persistent(request)", persistent),
         ]
     }
 }
@@ -86,17 +88,18 @@ fn expand(row: &str, is_large: bool) -> Vec<Function> {
     let parameters = parameters.split_terminator(',').map(|text| Parameter::parse(text, is_large)).collect();
     let mut function =
         Function { name: name.into(), parameters, returns: None, only: None, is_large, form: None, body };
-    let (mut marks, mut has_forms) = (marks.split_whitespace(), false);
+    let (mut marks, mut persistent) = (marks.split_whitespace(), None);
     while let Some(mark) = marks.next() {
         match mark {
             "->" => function.returns = marks.next().map(Into::into),
             "+mpich" => function.only = Some(Abi::Mpich),
             "+standard" => function.only = Some(Abi::Standard),
-            "+forms" => has_forms = true,
+            "+forms" => persistent = Some(&["MPI_Info info", REQUEST][..]),
+            "+send_forms" => persistent = Some(&[REQUEST]),
             _ => panic!("{name} has the unknown mark `{mark}`"),
         }
     }
-    let mut functions = if has_forms { function.forms() } else { vec![function] };
+    let mut functions = persistent.map_or_else(|| vec![function.clone()], |more| function.forms(more));
     if is_large {
         functions.iter_mut().for_each(|function| function.name += "_c");
     }

@@ -3,6 +3,12 @@
 #![allow(clippy::all, clippy::undocumented_unsafe_blocks, reason = "one template makes them all")]
 
 use crate::abi::*;
+use crate::collective::blocks::{Shape::*, received, sent};
+use crate::collective::reduction::Operands;
+use crate::collective::{movement, reduction};
+use crate::engine::collective::Fold;
+use crate::point::Sending;
+use crate::request::many::{Manner, Requests};
 use crate::*;
 use std::ffi::{CStr, c_int};
 

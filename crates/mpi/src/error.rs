@@ -93,6 +93,7 @@ impl From<engine::Error> for Error {
             ErrorKind::Rank => abi::ERR_RANK,
             ErrorKind::Address => abi::ERR_BUFFER,
             ErrorKind::Argument => abi::ERR_ARG,
+            ErrorKind::Truncated => abi::ERR_TRUNCATE,
             ErrorKind::Memory => abi::ERR_NO_MEM,
             ErrorKind::Mismatch => abi::ERR_NOT_SAME,
             _ => abi::ERR_OTHER,

@@ -26,6 +26,8 @@ pub enum Kind {
     Keyval = 9,
     Request = 11,
     Message = 12,
+    /// A request that has no object.
+    Transfer = 15,
 }
 
 impl Kind {
@@ -47,7 +49,7 @@ impl Kind {
             Self::Op => (abi::ERR_OP, "an operation", Some((abi::OP_NULL, "OP"))),
             Self::Info => (abi::ERR_INFO, "an info object", Some((abi::INFO_NULL, "INFO"))),
             Self::Keyval => (abi::ERR_KEYVAL, "an attribute key", None),
-            Self::Request => (abi::ERR_REQUEST, "a request", Some((abi::REQUEST_NULL, "REQUEST"))),
+            Self::Request | Self::Transfer => (abi::ERR_REQUEST, "a request", Some((abi::REQUEST_NULL, "REQUEST"))),
             Self::Message => (abi::ERR_REQUEST, "a message", Some((abi::MESSAGE_NULL, "MESSAGE"))),
         };
         let is_ours = handle.0 >> KIND_SHIFT == self.handle(0).0 >> KIND_SHIFT;

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// Tags from here on are those of schedules that are kept, so that the others cannot come round to them.
-const KEPT: u32 = 1 << 31;
+pub const KEPT: u32 = 1 << 31;
 
 /// Any ranks in any order, as one of them sees them; or another group, as seen from outside. It takes no shared
 /// memory until a collective is faster with some.

@@ -3,6 +3,7 @@
 //! Reductions fold from the left in the order of the members, as those of a [`Team`](super::Team) do, so both give
 //! the same bits.
 
+use super::circle::KEPT;
 use super::schedule::{Schedule, Step};
 use super::{Circle, Fold};
 use crate::datatype::Buffer;
@@ -21,13 +22,14 @@ pub struct Plan<'a> {
     pub schedule: &'a mut Schedule,
 }
 
-fn part(dense: &Buffer, bytes: Range<usize>) -> Buffer {
-    Buffer::dense(dense.start.wrapping_add(bytes.start), bytes.len())
-}
-
 impl Plan<'_> {
     fn label(&self, source: usize) -> Label {
         Label::new(self.circle.context(), Purpose::Collective, Some(source), Some(self.tag))
+    }
+
+    /// Goes on with a collective of another circle.
+    pub fn within<'a>(&'a mut self, circle: &'a Circle) -> Plan<'a> {
+        circle.plan(self.schedule, self.tag >= KEPT)
     }
 
     /// Sends in the background.
@@ -104,7 +106,7 @@ impl Plan<'_> {
     /// dense `to`. The two must be apart.
     pub fn fold(&mut self, to: &Buffer, from: &Buffer, slice_of: impl Fn(usize) -> Range<usize>, reducer: &Reducer) {
         let (size, own) = (self.circle.size(), self.circle.own());
-        self.exchange(|member| Some(part(from, slice_of(member))), |_| None);
+        self.exchange(|member| Some(from.part(slice_of(member))), |_| None);
         if to.len == 0 {
             return;
         }
@@ -117,9 +119,9 @@ impl Plan<'_> {
                 self.receive(member, term.clone());
                 self.settle();
             } else if member == 0 && size > 1 {
-                term = part(from, slice_of(member));
+                term = from.part(slice_of(member));
             } else {
-                self.schedule.copy(&term, &part(from, slice_of(member)));
+                self.schedule.copy(&term, &from.part(slice_of(member)));
             }
             if member > 0 {
                 self.combine(sum, &term, reducer);
@@ -151,17 +153,17 @@ impl Plan<'_> {
             if len < size * SHORTEST_SLICE {
                 let folder = root.unwrap_or(0);
                 let whole = |member| 0..if member == folder { len } else { 0 };
-                plan.fold(&part(to, whole(me)), from, whole, reducer);
+                plan.fold(&to.part(whole(me)), from, whole, reducer);
                 return root.map_or_else(|| plan.broadcast(to, folder), drop);
             }
             let share = len.div_ceil(size).next_multiple_of(reducer.size());
             let slice_of = |member: usize| len.min(member * share)..len.min((member + 1) * share);
             let gets_all = |member| root.is_none_or(|root| member == root);
-            let sums = if gets_all(me) { part(to, slice_of(me)) } else { plan.schedule.temporary(slice_of(me).len()) };
+            let sums = if gets_all(me) { to.part(slice_of(me)) } else { plan.schedule.temporary(slice_of(me).len()) };
             plan.fold(&sums, from, slice_of, reducer);
             plan.exchange(
                 |member| gets_all(member).then(|| sums.clone()),
-                |member| gets_all(me).then(|| part(to, slice_of(member))),
+                |member| gets_all(me).then(|| to.part(slice_of(member))),
             );
         });
     }

@@ -29,6 +29,12 @@ impl Buffer {
         Self { start, len, layout: None }
     }
 
+    /// Some of the bytes of a dense buffer.
+    #[inline]
+    pub fn part(&self, bytes: std::ops::Range<usize>) -> Self {
+        Self::dense(self.start.wrapping_add(bytes.start), bytes.len())
+    }
+
     /// Whether both are the very same bytes.
     #[inline]
     pub fn is_same_as(&self, other: &Self) -> bool {

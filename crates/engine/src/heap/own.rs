@@ -1,7 +1,9 @@
 //! The heap from which a rank allocates by itself. The others have it mapped, so messages to and from it take one copy.
 
 use super::arena::Arena;
-use crate::memory::{Kind, Memory};
+use crate::memory::{Kind, Memory, Segment};
+use crate::{RANK, Result};
+use bytesize::ByteSize;
 use std::sync::{Mutex, PoisonError};
 
 /// The heap.
@@ -12,12 +14,19 @@ impl OwnHeap {
         Self(Mutex::new(Arena::new(Kind::Own, memory.own, rank, memory.heap_size)))
     }
 
-    /// The address of a new block, if there is room. `len` must not be zero, and `align` must be a power of two.
-    pub fn allocate(&self, len: usize, align: usize) -> Option<usize> {
+    /// The address of a new block. `len` must not be zero, and `align` must be a power of two.
+    pub fn allocate(&self, len: usize, align: usize) -> Result<usize> {
         let mut arena = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let offset = (align <= arena.segment.align).then(|| arena.ranges.take(len, align))??;
+        let Segment { stride, align: most, .. } = arena.segment;
+        if align > most {
+            return Err(error!(Memory, "cannot align to {align}: the most is {most}"));
+        }
+        let offset = (len <= stride).then(|| arena.ranges.take(len, align)).flatten().ok_or_else(|| {
+            let [len, room] = [len, stride].map(|bytes| ByteSize(bytes as u64));
+            error!(Memory, "cannot allocate {len}: a {RANK}'s blocks can take {room} in all")
+        })?;
         arena.occupy(offset..offset + len, false);
-        Some(arena.start + offset)
+        Ok(arena.start + offset)
     }
 
     /// Returns false if there is no block at `address`.

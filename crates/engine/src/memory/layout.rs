@@ -11,8 +11,10 @@ use bytesize::ByteSize;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Of the 128 TiB that a process has, this is the most that team memory takes, and the most that all takes.
+/// Of the 128 TiB that a process has, this is the most that team memory takes, that ranks' own heaps take, and that
+/// all takes.
 const MOST_SCRATCH: usize = 16 << 40;
+const MOST_OWN: usize = 8 << 40;
 const MOST_ADDRESS_SPACE: usize = 48 << 40;
 
 /// The largest alignment that a block can have on every rank.
@@ -76,9 +78,9 @@ struct Strides {
 
 impl Strides {
     /// Twice the heap's size and a bit, so that padding and holes do not count against it.
-    fn wanted(heap_size: usize, scratch: usize) -> Self {
+    fn wanted(heap_size: usize, own: usize, scratch: usize) -> Self {
         let heap = heap_size.saturating_mul(2).min(MOST_ADDRESS_SPACE) + (64 << 20);
-        Self { heap, signals: heap, own: heap, scratch }
+        Self { heap, signals: heap, own, scratch }
     }
 
     fn total(&self) -> usize {
@@ -101,9 +103,11 @@ impl Memory {
     pub(crate) fn map(job: &'static Job, needs: &Needs) -> Result<Self> {
         let (me, ranks) = (job.rank(), job.ranks());
         let image = if needs.statics { Image::find() } else { Image::default() };
-        let share_of_memory = job.board.header().memory.load(Relaxed) / ranks;
+        let job_memory = job.board.header().memory.load(Relaxed);
+        // One rank may allocate for all.
+        let (share_of_memory, own) = (job_memory / ranks, job_memory.min(MOST_OWN / ranks));
         let wanted = |size: Option<usize>| {
-            Strides::wanted(size.unwrap_or(share_of_memory), needs.scratch.min(MOST_SCRATCH / ranks))
+            Strides::wanted(size.unwrap_or(share_of_memory), own, needs.scratch.min(MOST_SCRATCH / ranks))
         };
         let own_size = config::SYMMETRIC_SIZE.size()?;
         let fixed = needs.teams + ranks * (image.span().len() + needs.mailbox).next_multiple_of(HUGE_PAGE);
@@ -201,7 +205,7 @@ mod tests {
         #[test]
         fn segments_fit_the_room_and_hold_the_heap_if_it_allows(size in 0..1usize << 36, shift in 25..46) {
             let room = 1usize << shift;
-            let strides = Strides::wanted(size, 1 << 30).within(room);
+            let strides = Strides::wanted(size, 1 << 36, 1 << 30).within(room);
             prop_assert!(strides.total() <= room);
             prop_assert!(strides.heap >= size || size > room / 2);
             prop_assert_eq!(strides.heap / HUGE_PAGE % 2, 1);

@@ -19,6 +19,12 @@ pub fn poll<T>(future: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Option<T
     }
 }
 
+/// Suspends until `poll` gives something.
+#[inline(always)]
+pub fn until<T>(mut poll: impl FnMut() -> Option<T>) -> impl Future<Output = T> {
+    std::future::poll_fn(move |_| poll().map_or(Poll::Pending, Poll::Ready))
+}
+
 #[derive(Default)]
 pub struct Background {
     unfinished: AtomicUsize,

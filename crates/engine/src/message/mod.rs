@@ -18,6 +18,7 @@ mod send;
 mod settings;
 mod traffic;
 
+pub use background::until;
 pub use label::{Context, Label, MAX_TAG};
 pub use post::{Claim, Delivery, Post, Request, fits};
 pub use send::Mode;

@@ -53,13 +53,15 @@ pub struct Transfer {
     pub timing: Option<Timing>,
     /// Whether nobody will ask how it ended.
     pub is_abandoned: bool,
+    /// See [`Post::set_note`](super::Post::set_note).
+    pub note: u32,
 }
 
 impl Transfer {
     #[inline(always)]
     pub fn new(buffer: Buffer, label: Label, stage: Stage, peer: u32, len: usize) -> Self {
-        let (cookie, timing, is_abandoned) = Default::default();
-        Self { buffer, label, stage, peer, partner: NOBODY, len, due: len, moved: 0, cookie, timing, is_abandoned }
+        let (moved, cookie, timing, is_abandoned, note) = Default::default();
+        Self { buffer, label, stage, peer, partner: NOBODY, len, due: len, moved, cookie, timing, is_abandoned, note }
     }
 
     #[inline(always)]

@@ -8,10 +8,8 @@ use crate::Result;
 use crate::datatype::Buffer;
 use crate::job::{Interest, Job};
 use crate::sync::Biased;
-use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::OnceLock;
-use std::task::Poll;
 
 /// A wait for one rank looks at the others once in this many polls.
 const FOCUS: u32 = 8;
@@ -86,13 +84,16 @@ pub struct Post {
     background: Background,
 }
 
-static POST: OnceLock<Result<Post>> = OnceLock::new();
+static POST: OnceLock<Post> = OnceLock::new();
 
 impl Post {
-    /// Not collective.
+    /// Not collective. The caller sees to it that this is not run twice at once.
     pub(crate) fn open(job: &'static Job) -> Result<&'static Self> {
-        let open = || Ok(Self { job, office: Biased::new(Office::new(job)?), background: Background::default() });
-        let post = POST.get_or_init(open).as_ref().map_err(Clone::clone)?;
+        if let Some(post) = Self::started() {
+            return Ok(post);
+        }
+        let office = Biased::new(Office::new(job)?);
+        let post = POST.get_or_init(|| Self { job, office, background: Background::default() });
         job.progress.get_or_init(|| || Self::current().step_aside());
         Ok(post)
     }
@@ -101,7 +102,32 @@ impl Post {
     /// Before `runtime::enter_messages` has succeeded.
     #[inline(always)]
     pub fn current() -> &'static Self {
-        POST.get().and_then(|post| post.as_ref().ok()).expect("messages have been started")
+        Self::started().expect("messages have been started")
+    }
+
+    /// [`Post::current`], if that would succeed.
+    #[inline(always)]
+    pub fn started() -> Option<&'static Self> {
+        POST.get()
+    }
+
+    /// Call after a change that another of this rank's threads may be waiting for.
+    #[inline]
+    pub fn wake_threads(&self) {
+        self.job.bell(self.job.rank()).ring(Interest::Protocol);
+    }
+
+    /// Keeps a word of the caller's with a request. It must not be zero.
+    #[inline(always)]
+    pub fn set_note(&self, request: Request, note: u32) {
+        self.office(|office| office.transfer(request.0).note = note);
+    }
+
+    /// That word. `None` if there is no such request, so a number from a user can be checked.
+    #[inline(always)]
+    pub fn note(&self, request: Request) -> Option<u32> {
+        self.office(|office| office.transfers.get(request.0 as usize).map(|transfer| transfer.note))
+            .filter(|&note| note != 0)
     }
 
     #[inline(always)]
@@ -197,7 +223,8 @@ impl Post {
     pub fn abandon(&self, request: Request) {
         self.office(|office| {
             if office.take(request.0).is_none() {
-                office.transfer(request.0).is_abandoned = true;
+                let transfer = office.transfer(request.0);
+                (transfer.is_abandoned, transfer.note) = (true, 0);
             }
         });
     }
@@ -245,7 +272,7 @@ impl Post {
 
     /// Suspends until the transfer has ended, and uses the request up.
     pub fn completion(&self, request: Request) -> impl Future<Output = Delivery> {
-        poll_fn(move |_| self.take(request).map_or(Poll::Pending, Poll::Ready))
+        background::until(move || self.take(request))
     }
 
     /// Does what can be done without waiting. Returns whether there was anything.
@@ -265,8 +292,7 @@ impl Post {
     fn step_background(&self) -> bool {
         let has_ended = !self.background.is_idle() && self.background.step();
         if has_ended {
-            // Another thread may be asleep on it.
-            self.job.bell(self.job.rank()).ring(Interest::Protocol);
+            self.wake_threads();
         }
         has_ended
     }

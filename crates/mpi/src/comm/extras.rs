@@ -26,6 +26,7 @@ const ASSERTIONS: [&str; 5] = [
 pub struct Extras {
     pub topology: Option<Arc<Topology>>,
     pub attributes: Attributes,
+    pub buffer: crate::buffered::Attachment,
     settings: Mutex<Settings>,
 }
 

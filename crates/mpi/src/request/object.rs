@@ -1,0 +1,180 @@
+//! The requests that need an object: persistent and generalized ones, and work in the background.
+
+use super::general::General;
+use super::{Request, from_nobody, report, set_empty};
+use crate::abi::{Handle, HandlePlace, REQUEST_NULL, Status, StatusPlace};
+use crate::engine::message::{self, Post};
+use crate::table::{Kind, Table};
+use crate::{Result, lock};
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub static OBJECTS: Table<Object> = Table::new(Kind::Request);
+
+/// Something that has started.
+#[derive(Clone)]
+pub enum Activity {
+    /// A send that is over already.
+    Sent,
+    /// A receive from `MPI_PROC_NULL`.
+    FromNobody,
+    Transfer(message::Request),
+    Task(Arc<OnceLock<Result<Status>>>),
+}
+
+impl Activity {
+    /// Starts `work`, which then goes on in whichever thread makes progress.
+    pub fn spawn(work: impl Future<Output = Result<Status>> + 'static) -> Self {
+        let outcome = Arc::new(OnceLock::new());
+        let kept = outcome.clone();
+        // SAFETY: what our tasks hold that is not `Send` is pointers to the program's buffers, which any thread may use.
+        unsafe { Post::current().spawn(async move { _ = kept.set(work.await) }) };
+        Self::Task(outcome)
+    }
+
+    pub fn is_over(&self) -> bool {
+        match self {
+            Self::Sent | Self::FromNobody => true,
+            Self::Transfer(transfer) => Post::current().peek(*transfer).is_some(),
+            Self::Task(outcome) => outcome.get().is_some(),
+        }
+    }
+
+    /// Waits until it is over, and stores its status. After the `last` call it must not be used.
+    #[inline(always)]
+    pub fn conclude(&self, last: bool, status: StatusPlace) -> Result<()> {
+        match self {
+            Self::Sent => status.set(Status::empty()),
+            Self::FromNobody => status.set(from_nobody()),
+            &Self::Transfer(transfer) => {
+                let post = Post::current();
+                report(if last { post.wait(transfer) } else { post.wait_for(|| post.peek(transfer)) }, status)?;
+            }
+            Self::Task(outcome) => status.set(Post::current().wait_for(|| outcome.get()).clone()?),
+        }
+        Ok(())
+    }
+
+    /// For a task, in place of [`Activity::conclude`].
+    pub async fn completion(self) -> Result<Status> {
+        match self {
+            Self::Transfer(transfer) => Ok(super::status_of(Post::current().completion(transfer).await.whole()?)),
+            Self::FromNobody => Ok(from_nobody()),
+            Self::Sent => Ok(Status::empty()),
+            Self::Task(outcome) => message::until(|| outcome.get().cloned()).await,
+        }
+    }
+}
+
+/// Starts a persistent request's work.
+struct Starter(Box<dyn Fn() -> Result<Activity>>);
+
+// SAFETY: as for a task.
+unsafe impl Send for Starter {}
+// SAFETY: it changes nothing that it holds.
+unsafe impl Sync for Starter {}
+
+enum Nature {
+    Once,
+    Persistent(Starter),
+    General(General),
+}
+
+pub struct Object {
+    /// The communicator whose handler hears of errors.
+    owner: Handle,
+    nature: Nature,
+    activity: Mutex<Option<Activity>>,
+}
+
+#[inline(never)]
+pub fn once(activity: Activity, owner: Handle) -> Result<Handle> {
+    OBJECTS.insert(Object { owner, nature: Nature::Once, activity: Some(activity).into() })
+}
+
+/// Gives the program an inactive request, which calls `start` each time that it is started.
+pub fn persistent(owner: Handle, start: impl Fn() -> Result<Activity> + 'static, place: HandlePlace) -> Result<()> {
+    let nature = Nature::Persistent(Starter(Box::new(start)));
+    OBJECTS.insert(Object { owner, nature, activity: None.into() }).map(|handle| place.set(handle))
+}
+
+pub fn start(handle: Handle, name: &str) -> Result<()> {
+    match Request::get(handle, name)? {
+        Request::Object(object) => object.start(name).map_err(|error| error.on(object.owner)),
+        Request::Null => Err(Kind::Request.invalid(handle, name)),
+        _ => Err(error!(ERR_REQUEST, "{name} is not persistent")),
+    }
+}
+
+impl Object {
+    pub fn of_general(general: General) -> Self {
+        Self { owner: Handle::NONE, nature: Nature::General(general), activity: None.into() }
+    }
+
+    pub fn general(&self) -> Option<&General> {
+        if let Nature::General(general) = &self.nature { Some(general) } else { None }
+    }
+
+    fn start(&self, name: &str) -> Result<()> {
+        let Nature::Persistent(Starter(start)) = &self.nature else {
+            return Err(error!(ERR_REQUEST, "{name} is not persistent"));
+        };
+        if lock(&self.activity).is_some() {
+            return Err(error!(ERR_REQUEST, "{name} is active already"));
+        }
+        start().map(|activity| *lock(&self.activity) = Some(activity))
+    }
+
+    /// `None` if it is inactive.
+    pub fn is_over(&self) -> Option<bool> {
+        self.general().map(General::is_complete).or_else(|| lock(&self.activity).as_ref().map(Activity::is_over))
+    }
+
+    /// See [`Request::conclude`].
+    #[inline(never)]
+    pub fn conclude(self: &Arc<Self>, place: Option<HandlePlace>, status: StatusPlace) -> Result<()> {
+        // Freeing the handle must not end the object under us.
+        let object = self.clone();
+        let activity = lock(&object.activity).clone();
+        let mut result = match (object.general(), activity) {
+            (Some(general), _) => general.conclude(status),
+            (_, Some(activity)) => activity.conclude(place.is_some(), status),
+            (_, None) => {
+                set_empty(status);
+                Ok(())
+            }
+        };
+        if let Some(place) = place {
+            *lock(&object.activity) = None;
+            if !matches!(object.nature, Nature::Persistent(_)) {
+                result = result.and(object.free(place.get()));
+                place.set(REQUEST_NULL.get());
+            }
+        }
+        result.map_err(|error| error.on(object.owner))
+    }
+
+    pub fn cancel(&self) -> Result<()> {
+        if let Some(general) = self.general() {
+            return general.cancel();
+        }
+        match *lock(&self.activity) {
+            Some(Activity::Transfer(transfer)) => Post::current().cancel(transfer),
+            None => return Err(error!(ERR_REQUEST, "request is not active").on(self.owner)),
+            // It is too late.
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Ends the program's use of `handle`, which is this object's. What has started goes on.
+    pub fn free(self: &Arc<Self>, handle: Handle) -> Result<()> {
+        if let Some(general) = self.general() {
+            return general.let_go(handle);
+        }
+        if let Some(Activity::Transfer(transfer)) = lock(&self.activity).take() {
+            Post::current().abandon(transfer);
+        }
+        OBJECTS.remove(handle);
+        Ok(())
+    }
+}
