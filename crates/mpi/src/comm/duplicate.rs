@@ -2,13 +2,13 @@
 
 use super::extras::Extras;
 use super::{COMMS, Circles, Comm, install, talk};
-use crate::Result;
 use crate::abi::{COMM_NULL, HandlePlace};
 use crate::engine::collective::Schedule;
 use crate::engine::datatype::Buffer;
 use crate::engine::message::Context;
 use crate::info::Info;
 use crate::table::Vacancy;
+use crate::{Result, request};
 use std::sync::Arc;
 
 /// A duplicate that lacks only its contexts.
@@ -68,4 +68,14 @@ impl Draft {
 pub fn blocking(comm: &Arc<Comm>, info: Option<&Arc<Info>>, place: HandlePlace) -> Result<()> {
     let (draft, copied) = Draft::new(comm, info)?;
     draft.finish(copied, place)
+}
+
+/// The program has the handle at once, but it names nothing until the request is complete.
+pub fn immediate(comm: &Arc<Comm>, info: Option<&Arc<Info>>, place: HandlePlace, request: HandlePlace) -> Result<()> {
+    let (draft, copied) = Draft::new(comm, info)?;
+    if copied.is_err() {
+        return draft.finish(copied, place);
+    }
+    place.set(draft.vacancy.handle);
+    request::spawn(comm, draft.complete(false), request)
 }
