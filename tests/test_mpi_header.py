@@ -86,7 +86,7 @@ def test_every_prototype_and_typedef_is_the_references(ours, reference):
     # Those two are enumerations there, which C does not tell from an unsigned int.
     typedefs = [line for line in typedefs if not line.endswith((" MPI_T_cb_safety;", " MPI_T_source_order;"))]
     assert "PMPI_Init" in prototypes and len(typedefs) > 40
-    uses = [f"void *use_{name} = &{name};" for name in prototypes]
+    uses = [f"#undef {name}\nvoid *use_{name} = &{name};" for name in prototypes]
     reference.compile("\n".join([*uses, *typedefs, *prototypes.values()]), "-fsyntax-only", "-Wall", "-Werror")
 
 

@@ -59,6 +59,10 @@ static void parts(void) {
     if (me % 2 == 0) {
         OK(MPI_Comm_create_group(MPI_COMM_WORLD, evens, 5, &comm));
         expect(comm, me / 2, half);
+        OK(MPI_Comm_create_from_group(evens, "evens", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+        expect(comm, me / 2, half);
+    } else {
+        FAILS(GROUP, "not in group", MPI_Comm_create_from_group(evens, "", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
     }
     if (ranks > 1) FAILS(GROUP, "not in comm", MPI_Comm_create(MPI_COMM_SELF, world, &comm));
 }
@@ -70,6 +74,13 @@ static void intercommunicators(void) {
     OK(MPI_Intercomm_create(side, 0, me < 2 ? MPI_COMM_WORLD : MPI_COMM_NULL, 1 - me % 2, 9, &inter));
     CHECK(ASK(MPI_Comm_remote_size, inter) == others && ASK(MPI_Comm_compare, inter, side) == MPI_UNEQUAL);
     duplicates(inter);
+    MPI_Group own, remote;
+    OK(MPI_Comm_group(inter, &own));
+    OK(MPI_Comm_remote_group(inter, &remote));
+    OK(MPI_Intercomm_create_from_groups(own, half - 1, remote, others - 1, "sides", MPI_INFO_NULL, MPI_ERRORS_RETURN,
+                                        &comm));
+    CHECK(ASK(MPI_Comm_compare, comm, inter) == MPI_CONGRUENT);
+    expect(comm, me / 2, half);
     /* Pairs, with none for a last even rank. */
     OK(MPI_Comm_split(inter, me / 2, 0, &comm));
     expect(comm, 0, (me | 1) < ranks);

@@ -35,20 +35,20 @@ fn prototype(function: &Function, prefix: &str) -> String {
     format!("{} {prefix}_{}({});\n", function.returns.as_deref().unwrap_or("int"), function.name, parameters.join(", "))
 }
 
-/// A handle's type and, where it is an `int`, the casts to and from Fortran.
-fn handle(kind: &str, abi: Abi) -> String {
-    let name = &kind["MPI_".len()..];
-    if abi == Abi::Standard {
-        return format!("typedef struct MPI_ABI_{name} *{kind};\n");
+fn typedef(kind: &str, abi: Abi) -> String {
+    match abi {
+        Abi::Mpich => format!("typedef int {kind};\n"),
+        Abi::Standard => format!("typedef struct MPI_ABI_{} *{kind};\n", &kind["MPI_".len()..]),
     }
-    let stem = name.replace("Datatype", "Type");
-    let casts = ["MPI", "PMPI"].map(|prefix| {
-        format!(
-            "#define {prefix}_{stem}_c2f(handle) ((MPI_Fint)(handle))\n\
-             #define {prefix}_{stem}_f2c(handle) (({kind})(handle))\n"
-        )
-    });
-    format!("typedef int {kind};\n{}", casts.concat())
+}
+
+/// A macro in place of a function that converts an `int` handle to or from Fortran.
+fn cast(function: Function) -> Option<String> {
+    let (name, returns) = (&function.name, function.returns.as_ref()?);
+    let is_cast = (name.ends_with("_c2f") || name.ends_with("_f2c")) && !name.starts_with("File");
+    is_cast.then(|| {
+        ["MPI", "PMPI"].map(|prefix| format!("#define {prefix}_{name}(handle) (({returns})(handle))\n")).concat()
+    })
 }
 
 /// The text of `mpi.h`.
@@ -62,11 +62,12 @@ pub fn header(abi: Abi) -> String {
     include_str!("mpi.h.in")
         .replace("@TITLE@", title)
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
-        .replace("@HANDLES@", &HANDLES.iter().map(|kind| handle(kind, abi)).collect::<String>())
+        .replace("@HANDLES@", &HANDLES.iter().map(|kind| typedef(kind, abi)).collect::<String>())
         .replace("@TYPES@", types)
         .replace("@CONSTANTS@", &definitions)
         .replace("@FUNCTIONS@", &prototypes("MPI"))
         .replace("@PROFILING@", &prototypes("PMPI"))
+        .replace("@CASTS@", &functions_of(abi).filter_map(cast).collect::<String>())
 }
 
 /// The C source of the library that gives our entry points the ABI's names.

@@ -1,7 +1,7 @@
 //! Error handlers, and which of them hears of an error.
 
 use crate::abi::{COMM_SELF, COMM_WORLD, ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_ARE_FATAL, ERRORS_RETURN};
-use crate::abi::{Handle, HandlePlace, present};
+use crate::abi::{Handle, HandlePlace, is_standard, present};
 use crate::comm::Comm;
 use crate::counted::{CountedTable, Hold};
 use crate::table::Kind;
@@ -15,7 +15,9 @@ static FUNCTIONS: CountedTable<Function> = CountedTable::new(Kind::Errhandler);
 
 #[derive(Clone, Default)]
 pub enum Errhandler {
+    /// The program has never chosen one.
     #[default]
+    Initial,
     Fatal,
     /// It may end only the communicator's ranks, but we end the job, which the standard allows.
     Abort,
@@ -36,17 +38,25 @@ impl Errhandler {
     /// A handle that the program must free.
     pub fn lend(&self) -> Handle {
         match self {
-            Self::Fatal => ERRORS_ARE_FATAL.get(),
+            Self::Initial | Self::Fatal => ERRORS_ARE_FATAL.get(),
             Self::Abort => ERRORS_ABORT.get(),
             Self::Return => ERRORS_RETURN.get(),
             Self::Function(function) => function.lend(),
         }
     }
 
+    /// What it returns goes to no other handler.
+    pub fn take(&self, error: Error, routine: &str, owner: Handle) -> Error {
+        if error.is_hopeless() {
+            abort(routine, &error);
+        }
+        Error::handled(self.invoke(owner, error.code(routine), routine, &error))
+    }
+
     /// Returns the code, which a function of the program's may change.
     fn invoke(&self, owner: Handle, mut code: c_int, routine: &str, message: &dyn Display) -> c_int {
         match self {
-            Self::Fatal | Self::Abort => abort(routine, message),
+            Self::Initial | Self::Fatal | Self::Abort => abort(routine, message),
             Self::Return => {}
             // SAFETY: the program vouches for its function.
             Self::Function(function) => owner.lend(|owner| unsafe { function(owner, &mut code) }),
@@ -80,18 +90,24 @@ pub fn call(comm: &Comm, code: c_int) {
     comm.errhandler().invoke(comm.handle, code, "MPI_Comm_call_errhandler", &message);
 }
 
+/// The handler for an error on `owner`, and the communicator that has it.
+fn responsible(owner: Handle) -> (Handle, Errhandler) {
+    // An error with no communicator is for MPI_COMM_SELF. Before MPI 4.0 it was for the world, where it still goes if
+    // the program has chosen no handler for the former. MPICH's programs expect that of every communicator.
+    let (comm, may_defer) =
+        Comm::find(owner).map_or((Comm::find(COMM_SELF.get()), true), |comm| (Some(comm), !is_standard()));
+    let is_initial = |comm: &Comm| matches!(comm.errhandler(), Errhandler::Initial);
+    let comm = comm.filter(|comm| !(may_defer && is_initial(comm))).or(Comm::find(COMM_WORLD.get()));
+    comm.map_or((owner, Errhandler::Initial), |comm| (comm.handle, comm.errhandler()))
+}
+
 /// Gives an error to its handler, and returns the code for the program.
 #[cold]
 #[inline(never)]
-pub fn raise(error: Error, routine: &&str, owner: Handle) -> c_int {
-    let handler_of = |handle| Comm::find(handle).map(|comm| (handle, comm.errhandler()));
-    // An error with no communicator went to the world's handler until MPI 4.0 gave it to that of MPI_COMM_SELF.
-    // Programs of both ages are served.
-    let found = handler_of(error.owner().unwrap_or(owner))
-        .or_else(|| handler_of(COMM_SELF.get()).filter(|(_, handler)| !matches!(handler, Errhandler::Fatal)))
-        .or_else(|| handler_of(COMM_WORLD.get()));
-    match found {
-        Some((owner, handler)) if !error.is_hopeless() => handler.invoke(owner, error.code(routine), routine, &error),
-        _ => abort(routine, &error),
+pub fn raise(mut error: Error, routine: &&str, owner: Handle) -> c_int {
+    if !error.is_handled() {
+        let (owner, handler) = responsible(error.owner().unwrap_or(owner));
+        error = handler.take(error, routine, owner);
     }
+    error.code(routine)
 }

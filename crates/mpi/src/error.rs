@@ -32,6 +32,8 @@ enum Cause {
     Class(c_int),
     /// A code of the program's, which goes back to it unchanged.
     Code(c_int),
+    /// A handler has had the error, and left this code.
+    Handled(c_int),
     /// Nothing can go on, whatever the handler.
     Hopeless,
 }
@@ -52,6 +54,10 @@ impl Error {
         if code == 0 { Ok(()) } else { Err(Self::caused(Cause::Code(code), format!("{callback} returned {code}"))) }
     }
 
+    pub fn handled(code: c_int) -> Self {
+        Self::caused(Cause::Handled(code), String::new())
+    }
+
     /// Sends the error to the handler of this communicator.
     #[cold]
     pub fn on(mut self, owner: Handle) -> Self {
@@ -63,6 +69,10 @@ impl Error {
         self.0.owner
     }
 
+    pub fn is_handled(&self) -> bool {
+        matches!(self.0.cause, Cause::Handled(_))
+    }
+
     pub fn is_hopeless(&self) -> bool {
         matches!(self.0.cause, Cause::Hopeless)
     }
@@ -72,7 +82,7 @@ impl Error {
     pub fn code(&self, routine: &str) -> c_int {
         match self.0.cause {
             Cause::Class(class) => crate::codes::record(class, format!("{routine}: {self}")),
-            Cause::Code(code) => code,
+            Cause::Code(code) | Cause::Handled(code) => code,
             Cause::Hopeless => abi::ERR_PROC_ABORTED.get(),
         }
     }

@@ -28,10 +28,6 @@ pub fn by_members(comm: &Comm, group: &Group, tag: c_int, place: HandlePlace) ->
     let Some(me) = group.rank() else { return publish(None, comm.offspring(None), place) };
     let numbers = comm.group().numbers();
     let number = |rank: usize| numbers[&group.0[rank]];
-    // The context spreads through a binary tree.
-    let context = if me == 0 { vec![talk::offer(me)] } else { talk::receive(&comm.circle, number((me - 1) / 2), tag) };
-    for child in 2 * me + 1..group.size().min(2 * me + 3) {
-        talk::send(&comm.circle, number(child), tag, &context);
-    }
+    let context = talk::spread(&comm.circle, [me, group.size()], number, tag, vec![talk::offer(me)]);
     publish(Some(Circles::intra(Context::from_word(context[0]), me, group.0.clone())), comm.offspring(None), place)
 }

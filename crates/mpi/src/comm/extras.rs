@@ -66,12 +66,18 @@ fn predefined(keyval: c_int) -> Option<Option<usize>> {
     Some(value().map(|value| place.store(value, Relaxed)).map(|()| place.as_ptr() as usize))
 }
 
+impl Extras {
+    pub fn new(errhandler: Errhandler, info: Option<&Arc<Info>>) -> Self {
+        let mut settings = Settings { errhandler, ..Settings::default() };
+        info.inspect(|info| settings.take_hints(info));
+        Self { settings: settings.into(), ..Self::default() }
+    }
+}
+
 impl Comm {
     /// What a communicator that is made from this one starts with.
     pub fn offspring(&self, info: Option<&Arc<Info>>) -> Extras {
-        let mut settings = Settings { errhandler: self.errhandler(), ..Settings::default() };
-        info.inspect(|info| settings.take_hints(info));
-        Extras { settings: settings.into(), ..Extras::default() }
+        Extras::new(self.errhandler(), info)
     }
 
     pub fn errhandler(&self) -> Errhandler {

@@ -7,9 +7,9 @@ use crate::engine::message::Context;
 use crate::group::Group;
 use std::ffi::c_int;
 
-fn leader(rank: c_int, ranks: usize, name: &str) -> Result<usize> {
+pub fn leader(rank: c_int, ranks: usize, name: &str) -> Result<usize> {
     let leader = Some(rank as usize).filter(|&rank| rank < ranks);
-    leader.ok_or_else(|| error!(ERR_RANK, "{name} is {rank}, and its communicator has {ranks} ranks"))
+    leader.ok_or_else(|| error!(ERR_RANK, "{name} is {rank}, and its group has {ranks} ranks"))
 }
 
 /// The leaders' talk. It returns our context, theirs, and then their members.

@@ -4,6 +4,7 @@ pub mod create;
 pub mod duplicate;
 pub mod extras;
 pub mod inter;
+pub mod parentless;
 pub mod split;
 pub mod talk;
 

@@ -28,12 +28,26 @@ pub fn gather<T: Pod>(circle: &Circle, value: T) -> Result<Vec<T>> {
     Ok(all)
 }
 
-pub fn send<T: Pod>(circle: &Circle, member: usize, tag: u32, values: &[T]) {
+fn send<T: Pod>(circle: &Circle, member: usize, tag: u32, values: &[T]) {
     circle.send_private(member, tag, cast_slice(values));
 }
 
-pub fn receive<T: Pod>(circle: &Circle, member: usize, tag: u32) -> Vec<T> {
+fn receive<T: Pod>(circle: &Circle, member: usize, tag: u32) -> Vec<T> {
     circle.receive_private(member, tag).chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+}
+
+/// A broadcast among only some of a circle, down a binary tree. `member` gives the circle's number for each of the
+/// `size` places in the tree, of which `me` is this rank's. Only the values of place 0 count.
+pub fn spread<T: Pod>(
+    circle: &Circle,
+    [me, size]: [usize; 2],
+    member: impl Fn(usize) -> usize,
+    tag: u32,
+    values: Vec<T>,
+) -> Vec<T> {
+    let values = if me == 0 { values } else { receive(circle, member((me - 1) / 2), tag) };
+    (2 * me + 1..size.min(2 * me + 3)).for_each(|child| send(circle, member(child), tag, &values));
+    values
 }
 
 /// Exchanges values with a rank that `comm` addresses.

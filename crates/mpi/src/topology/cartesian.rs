@@ -1,7 +1,7 @@
 //! Cartesian topologies.
 
 use super::{Shape, Topology};
-use crate::abi::{Array, HandlePlace, PROC_NULL, Place};
+use crate::abi::{Array, COMM_NULL, HandlePlace, PROC_NULL, Place};
 use crate::comm::Comm;
 use crate::{Result, natural};
 use std::ffi::c_int;
@@ -87,6 +87,8 @@ pub fn map(comm: &Comm, ndims: c_int, dims: Array<c_int>, periods: Array<c_int>)
 }
 
 pub fn create(comm: &Comm, ndims: c_int, dims: Array<c_int>, periods: Array<c_int>, place: HandlePlace) -> Result<()> {
+    // Programs test for that after asking for too large a grid.
+    place.set(COMM_NULL.get());
     let grid = Grid::new(ndims, dims, periods)?;
     super::create(comm, super::map(comm, grid.span(0))?.and(Some(0)), place, |rank| grid.seen_from(rank))
 }

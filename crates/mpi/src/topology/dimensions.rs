@@ -8,7 +8,7 @@ pub fn count(ndims: c_int) -> Result<usize> {
     ndims.try_into().map_err(|_| error!(ERR_DIMS, "ndims is {ndims}, and must not be negative"))
 }
 
-/// Tries every falling sequence of factors that can still beat the best.
+/// Tries every falling sequence of factors that can still match the best.
 struct Search {
     /// Rising, without 1.
     divisors: Vec<u64>,
@@ -23,8 +23,9 @@ impl Search {
         let left = (self.count - self.chosen.len()) as u32;
         if rest == 1 {
             let gap = self.chosen[0] - if left == 0 { self.chosen[self.count - 1] } else { 1 };
-            // Of equal gaps the first wins, which has the smallest large factors.
-            if gap < self.best.0 {
+            // Of equal gaps the one with the largest small factors wins, as in MPICH.
+            let weight = |factors: &[u64]| (factors.len(), factors.iter().rev().copied().collect::<Vec<_>>());
+            if gap < self.best.0 || gap == self.best.0 && weight(&self.chosen) > weight(&self.best.1) {
                 self.best = (gap, self.chosen.clone());
             }
             return;
@@ -32,9 +33,9 @@ impl Search {
         for index in 0..self.divisors.len() {
             let factor = self.divisors[index];
             let largest = *self.chosen.first().unwrap_or(&factor);
-            // To beat the best, every factor must be at least this.
-            let least = (largest + 1).saturating_sub(self.best.0).max(1);
-            let is_hopeless = self.best.0 == 0 || least.saturating_pow(left) > rest;
+            // To match the best, every factor must be at least this.
+            let least = largest.saturating_sub(self.best.0).max(1);
+            let is_hopeless = left == 0 || least.saturating_pow(left) > rest;
             if is_hopeless || self.chosen.last().is_some_and(|&last| factor > last) {
                 break;
             }
@@ -89,7 +90,7 @@ mod tests {
             let valid = triples.filter(|&[a, b, c]| a * b * c == product && c <= b);
             let mut found = factors(product, 3);
             found.resize(3, 1);
-            assert_eq!(found, valid.min_by_key(|[a, _, c]| a - c).unwrap());
+            assert_eq!(found, valid.min_by_key(|&[a, _, c]| (a - c, u64::MAX - c)).unwrap());
         }
     }
 
