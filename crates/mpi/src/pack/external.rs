@@ -7,8 +7,8 @@ use crate::engine::datatype::Buffer;
 use crate::engine::reduce::{LongDouble, Quad};
 use std::slice;
 
-/// Native bytes that are converted at a time: a multiple of every number's size.
-const PART: usize = 4 << 10;
+/// Native bytes that are packed or unpacked at a time.
+const WINDOW: usize = 4 << 10;
 
 /// A scalar, or half of a complex one.
 #[derive(Clone, Copy)]
@@ -52,53 +52,54 @@ impl Number {
     }
 }
 
-/// Some equal numbers in a row.
-struct Part<'a> {
-    number: Number,
-    /// Where they are in the native packed stream.
-    offset: usize,
-    /// Room for their native form.
-    native: &'a mut [u8],
-    /// Where they are in the external stream, and their length there.
-    external: (usize, usize),
-}
-
-fn for_each_part(datatype: &Definition, count: usize, mut visit: impl FnMut(Part)) {
-    let (mut room, mut offset, mut external_offset) = ([0; PART], 0, 0);
+/// Calls `convert` with each number and room for its native form. The rooms lie in a window that slides over the
+/// packed stream: `load` gets it and its offset before it is used, and `store` afterwards.
+fn for_each_number(
+    datatype: &Definition,
+    count: usize,
+    load: impl Fn(usize, &mut [u8]),
+    mut convert: impl FnMut(Number, &mut [u8]),
+    store: impl Fn(usize, &[u8]),
+) {
+    let (mut window, mut offset, mut used, mut len) = ([0; WINDOW], 0, 0, 0);
     datatype.for_each_scalar_run(count, |scalar, scalars| {
-        let (number, end) = (Number::of(scalar), offset + scalars * scalar.class().size());
-        while offset < end {
-            let len = PART.min(end - offset);
-            let external_len = len / number.native * number.external;
-            visit(Part { number, offset, native: &mut room[..len], external: (external_offset, external_len) });
-            (offset, external_offset) = (offset + len, external_offset + external_len);
+        let number = Number::of(scalar);
+        for _ in 0..scalars * scalar.class().size() / number.native {
+            if used + number.native > len {
+                store(offset, &window[..used]);
+                (offset, used) = (offset + used, 0);
+                len = WINDOW.min(count * datatype.size() - offset);
+                load(offset, &mut window[..len]);
+            }
+            convert(number, &mut window[used..used + number.native]);
+            used += number.native;
         }
     });
+    store(offset, &window[..used]);
 }
 
 /// # Safety
 /// `buffer` must hold `count` elements of the datatype, and `to` must have room for their external form.
-pub unsafe fn pack(buffer: &Buffer, datatype: &Definition, count: usize, to: *mut u8) {
-    for_each_part(datatype, count, |Part { number, offset, native, external: (at, len) }| {
+pub unsafe fn pack(buffer: &Buffer, datatype: &Definition, count: usize, mut to: *mut u8) {
+    // SAFETY: as the caller promises.
+    let load = |at, window: &mut [u8]| unsafe { buffer.read(at, window.as_mut_ptr(), window.len(), Flow::Local) };
+    let encode = |number: Number, native: &mut [u8]| {
         // SAFETY: as the caller promises.
-        let external = unsafe {
-            buffer.read(offset, native.as_mut_ptr(), native.len(), Flow::Local);
-            slice::from_raw_parts_mut(to.add(at), len)
-        };
-        let numbers = native.chunks_exact_mut(number.native).zip(external.chunks_exact_mut(number.external));
-        numbers.for_each(|(native, external)| number.encode(native, external));
-    });
+        number.encode(native, unsafe { slice::from_raw_parts_mut(to, number.external) });
+        to = to.wrapping_add(number.external);
+    };
+    for_each_number(datatype, count, load, encode, |_, _| {});
 }
 
 /// # Safety
 /// `buffer` must have room for `count` elements of the datatype, and `from` must hold their external form.
-pub unsafe fn unpack(buffer: &Buffer, datatype: &Definition, count: usize, from: *const u8) {
-    for_each_part(datatype, count, |Part { number, offset, native, external: (at, len) }| {
+pub unsafe fn unpack(buffer: &Buffer, datatype: &Definition, count: usize, mut from: *const u8) {
+    let decode = |number: Number, native: &mut [u8]| {
         // SAFETY: as the caller promises.
-        let external = unsafe { slice::from_raw_parts(from.add(at), len) };
-        let numbers = external.chunks_exact(number.external).zip(native.chunks_exact_mut(number.native));
-        numbers.for_each(|(external, native)| number.decode(external, native));
-        // SAFETY: as the caller promises.
-        unsafe { buffer.write(offset, native.as_ptr(), native.len(), Flow::Local) };
-    });
+        number.decode(unsafe { slice::from_raw_parts(from, number.external) }, native);
+        from = from.wrapping_add(number.external);
+    };
+    // SAFETY: as the caller promises.
+    let store = |at, window: &[u8]| unsafe { buffer.write(at, window.as_ptr(), window.len(), Flow::Local) };
+    for_each_number(datatype, count, |_, _| {}, decode, store);
 }
