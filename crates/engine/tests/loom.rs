@@ -2,12 +2,16 @@
 //! the interleavings and the stale reads that the memory model allows.
 #![allow(dead_code, unsafe_code)]
 
+#[path = "../src/sync/bias.rs"]
+mod bias;
 #[path = "../src/sync/doorbell.rs"]
 mod doorbell;
 #[path = "../src/sync/errand.rs"]
 mod errand;
 #[path = "../src/sync/gate.rs"]
 mod gate;
+#[path = "../src/sync/lane.rs"]
+mod lane;
 #[path = "../src/sync/ticket.rs"]
 mod ticket;
 
@@ -23,6 +27,9 @@ use ticket::Ticket;
 
 /// So that three members make a tree.
 const GATE_WIDTH: usize = 2;
+/// So that a few messages go round both rings.
+const LANE_SLOTS: usize = 2;
+const LANE_BYTES: usize = 4;
 
 /// The real bell has no fence, and makes up for it with a short first sleep. With a fence no timeout may be needed,
 /// which is what the model checks.
@@ -217,4 +224,61 @@ fn each_part_of_each_errand_is_done_once() {
             assert!(parts[number as usize].iter().all(|part| part.with(|times| unsafe { *times == 1 })));
         }
     });
+}
+
+#[derive(Default)]
+struct Lane {
+    slots: [lane::Slot; LANE_SLOTS],
+    receipt: lane::Receipt,
+    /// The ring, and its slack.
+    bytes: [UnsafeCell<u8>; LANE_BYTES + 2],
+}
+
+#[test]
+fn a_lane_delivers_in_order_and_reuses_its_rings_without_a_race() {
+    model(2, Lane::default, |lane, me| {
+        let (mut writer, mut reader) = (lane::Writer::default(), lane::Reader::default());
+        for (number, len) in [(1, 3), (2, 2), (3, 0), (4, 1)] {
+            if me == 0 {
+                spin_until(|| writer.has_room(&lane.receipt, len));
+                // SAFETY: loom checks that there is no race.
+                lane.bytes[writer.offset()..][..len]
+                    .iter()
+                    .for_each(|byte| byte.with_mut(|byte| unsafe { *byte = number }));
+                let slot = &lane.slots[writer.slot()];
+                slot.tag.store(number.into(), Relaxed);
+                writer.publish(slot, len as u16, len);
+            } else {
+                let slot = &lane.slots[reader.slot()];
+                spin_until(|| reader.poll(slot).is_some());
+                assert_eq!((reader.poll(slot), slot.tag.load(Relaxed)), (Some(len as u16), number.into()));
+                // SAFETY: likewise.
+                assert!(
+                    lane.bytes[reader.offset()..][..len]
+                        .iter()
+                        .all(|byte| byte.with(|byte| unsafe { *byte }) == number)
+                );
+                reader.release(&lane.receipt, len);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_biased_lock_admits_one_thread_while_its_bias_is_taken_away() {
+    model(
+        2,
+        || (bias::Bias::towards(1), loom::sync::Mutex::new(()), UnsafeCell::new(0)),
+        |(bias, shared, count), me| {
+            for _ in 0..2 {
+                let held = (!bias.enter(me + 1)).then(|| shared.lock().unwrap());
+                held.as_ref().inspect(|_| bias.revoke(compiler_fence, thread::yield_now));
+                // SAFETY: loom checks that there is no race.
+                count.with_mut(|count| unsafe { *count += 1 });
+                if held.is_none() {
+                    bias.leave();
+                }
+            }
+        },
+    );
 }

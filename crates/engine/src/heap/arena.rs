@@ -10,7 +10,7 @@ const MOST_IDLE: [usize; 2] = [32 << 20, 256 << 20];
 
 /// This rank's part of one segment.
 pub struct Arena {
-    pub kind: Kind,
+    kind: Kind,
     pub start: usize,
     pub segment: Segment,
     pub ranges: Ranges,
@@ -21,7 +21,9 @@ impl Arena {
     pub fn new(kind: Kind, segment: Segment, rank: usize, heap_size: usize) -> Self {
         let (ranges, frames) =
             (Ranges::new(segment.stride), Frames::new(MOST_IDLE.map(|most| most.min(FRAME.max(heap_size / 16)))));
-        Self { kind, start: segment.start(rank), segment, ranges, frames }
+        let start = segment.start(rank);
+        memory::set_extent(kind, start..start);
+        Self { kind, start, segment, ranges, frames }
     }
 
     pub fn occupy(&mut self, bytes: Range<usize>, zeroed: bool) {

@@ -10,7 +10,7 @@ use crate::alloc::GRANULE;
 use crate::collective::{Call, Team};
 use crate::copy::{self, Flow};
 use crate::error::Context;
-use crate::memory::{self, Kind, Memory};
+use crate::memory::{Kind, Memory};
 use crate::os::mapping;
 use crate::{Error, RANK, Result, config};
 use arena::Arena;
@@ -238,7 +238,6 @@ impl Heap {
     pub(crate) unsafe fn close(&self) -> Result<()> {
         let old = std::mem::replace(&mut *self.state(), State::new(self.memory, self.world.me()));
         old.arenas.iter().try_for_each(|arena| {
-            memory::set_extent(arena.kind, arena.start..arena.start);
             // SAFETY: the caller promises that no rank uses any block.
             unsafe {
                 mapping::discard(arena.start, arena.frames.extent());
@@ -250,8 +249,6 @@ impl Heap {
     pub(crate) fn open(&self) -> Result<()> {
         // SAFETY: these are our own ranges, and opening them breaks nothing.
         let open = |arena: &Arena| unsafe { mapping::set_open(arena.start, arena.segment.stride, true) };
-        let state = self.state();
-        state.arenas.iter().for_each(|arena| memory::set_extent(arena.kind, arena.start..arena.start));
-        state.arenas.iter().try_for_each(open).cannot("open the heap")
+        self.state().arenas.iter().try_for_each(open).cannot("open the heap")
     }
 }

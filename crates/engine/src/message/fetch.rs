@@ -76,15 +76,6 @@ impl Fetcher {
         Ok(Self { in_flight: vec![None; knem.as_ref().map_or(0, Knem::slots)], knem, busy_slots: 0 })
     }
 
-    /// KNEM's name for a send's buffer, or zero.
-    pub fn declare(&self, address: usize, len: usize) -> u64 {
-        self.knem
-            .as_ref()
-            .filter(|_| len >= SHORTEST_KERNEL_COPY)
-            .and_then(|knem| knem.declare(address, len).ok())
-            .unwrap_or(0)
-    }
-
     pub fn withdraw(&self, cookie: u64) {
         if let Some(knem) = self.knem.as_ref().filter(|_| cookie != 0) {
             knem.withdraw(cookie);
@@ -113,6 +104,17 @@ fn class_of(len: usize) -> usize {
 }
 
 impl Office {
+    /// KNEM's name for a send's buffer, or zero.
+    pub fn declare(&self, address: usize, len: usize) -> u64 {
+        let knem = self.fetcher.knem.as_ref().filter(|_| len >= SHORTEST_KERNEL_COPY);
+        match knem.map_or(Ok(0), |knem| knem.declare(address, len)) {
+            Err(cause) if self.settings.forced.is_some() => {
+                fail(refusal(Mechanism::Knem, self.job.rank() as u32, &cause))
+            }
+            cookie => cookie.unwrap_or(0),
+        }
+    }
+
     /// Records how a test or a copy went. A mechanism that has failed once is not used with that rank again.
     fn judge(&mut self, peer: u32, mechanism: Mechanism, result: io::Result<()>) -> bool {
         if let Some(cause) = result.as_ref().err().filter(|_| self.settings.forced == Some(mechanism)) {
@@ -153,13 +155,14 @@ impl Office {
         // What needs the sender's help could keep the receiver waiting while the sender computes.
         let is_attended = offer.is_attended || self.sender(peer).inlet.is_attended();
         let place = own.and_then(|own| Place::of(own.addr(), len)).filter(|_| is_free);
-        let can_use_kernel = own.is_some() && offer.address != 0 && len >= SHORTEST_KERNEL_COPY;
+        let is_worth_a_call = len >= SHORTEST_KERNEL_COPY || !is_attended || self.job.is_crowded();
+        let can_use_kernel = own.is_some() && offer.address != 0 && is_worth_a_call;
         let mechanism = (can_use_kernel && !(is_attended && place.is_some())).then(|| self.mechanism(peer, offer));
         let Some((mechanism, own)) = mechanism.flatten().zip(own) else {
             return self.ask_sender(id, place);
         };
         let mut way = Way::Together;
-        if is_attended && is_free {
+        if is_attended && is_free && len >= SHORTEST_KERNEL_COPY {
             let contests = self.sender(peer).link.contests.get_or_insert_with(|| Box::new([Contest::NEW; CLASSES]));
             let turn = contests[class_of(len)].turn();
             self.transfer(id).timing = turn.is_timed.then(|| Timing { start: Instant::now(), turn });

@@ -123,16 +123,20 @@ impl Office {
         if let Stage::Queued(mode) = transfer.stage {
             if !outlet.has_room(if len > eager_limit { 0 } else { len.min(piece_len(len)) }) {
                 return false;
-            } else if len > eager_limit || outlet.is_congested() {
+            }
+            // To a congested receiver, a message that takes no more memory than its announcement goes as a synchronous one.
+            let is_congested = outlet.is_congested();
+            let awaits_match = mode.is_synchronous || is_congested;
+            if len > eager_limit || is_congested && len > INLINE {
                 self.announce(id, mode);
                 return true;
-            } else if len <= INLINE && !mode.is_synchronous {
+            } else if len <= INLINE && !awaits_match {
                 // SAFETY: whoever started the send vouches for its buffer.
                 unsafe { outlet.send_inline(transfer.label, &transfer.buffer) };
                 self.finish(id, Stage::Complete);
                 return true;
             }
-            transfer.stage = Stage::Flowing { awaits_match: mode.is_synchronous };
+            transfer.stage = Stage::Flowing { awaits_match };
         }
         let awaits_match = transfer.stage == Stage::Flowing { awaits_match: true };
         let first = Packet::Eager { len, send: if awaits_match { id } else { NOBODY } };
@@ -150,7 +154,7 @@ impl Office {
         let Transfer { ref buffer, len, .. } = self.transfers[id as usize];
         let address = if buffer.layout.is_none() && len > 0 { buffer.start.addr() } else { 0 };
         let place = Place::of(address, len.max(1)).map_or(0, |place| place.0);
-        let cookie = if address != 0 && place == 0 { self.fetcher.declare(address, len) } else { 0 };
+        let cookie = if address != 0 && place == 0 { self.declare(address, len) } else { 0 };
         let (transfer, outlet) = self.outgoing(id);
         (transfer.stage, transfer.cookie) = (Stage::Offered, cookie);
         let offer = Offer { len, address, place, cookie, send: id, is_attended: mode.is_attended };
