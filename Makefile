@@ -63,11 +63,11 @@ $(VENV)/installed: tests/requirements.txt
 
 test: stage $(VENV)/installed
 	$(CARGO) test --workspace --locked
-	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m "not outside"
+	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m "not (outside or huge)"
 
 # Other projects' tests and programs, which come through apt and micromamba.
 conformance: stage $(VENV)/installed
-	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m outside
+	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m "outside or huge"
 	$(PYTHON) tests/outside/mpich_suite.py --prefix "$(STAGE)" --memory 10
 
 lint: $(VENV)/installed

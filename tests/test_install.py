@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 STENCIL = ROOT / "examples/stencil.c"
 HELLO = [f"-I{ROOT}/tests", ROOT / "tests/programs/hello.c"]
 FILES = [
-    *(f"bin/{name}" for name in ("rushmem", "oshrun", "oshcc", "oshc++")),
+    *(f"bin/{name}" for name in ("rushmem", "oshrun", "oshcc", "oshc++", "mpiexec", "mpicc", "mpicc_abi")),
     *(f"include/{name}" for name in ("shmem.h", "pshmem.h", "mpp/shmem.h")),
     *(f"lib/{name}" for name in ("librushmem.so", "librushmem.so.0", "pkgconfig/rushmem.pc", "pkgconfig/oshmem.pc")),
 ]
@@ -44,7 +44,8 @@ def pkg_config_flags(prefix):
 def assert_builds_and_runs(rushmem, prefix, folder, *command):
     built = rushmem.run(*command, "-o", folder / "hello")
     assert built.returncode == 0, built.stderr
-    job = rushmem.run(prefix / "bin/oshrun", "-n", 2, folder / "hello", env={"LD_LIBRARY_PATH": ""})
+    # The program must find the library by itself, without the launcher's help.
+    job = rushmem.run(prefix / "bin/oshrun", "-n", 2, "env", "LD_LIBRARY_PATH=", folder / "hello")
     assert (job.returncode, sorted(job.stdout.splitlines())) == (0, ["0 of 2", "1 of 2"]), job.stderr
 
 

@@ -51,3 +51,18 @@ def test_the_strongest_choice_of_compiler_wins(answer, tool, language):
         assert answer(f"{tool} --showme:command", **env) == family
     chosen = answer(f"{tool} '-{language.lower()}=ccache other' -show -c a.c", **env)
     assert re.fullmatch(r"ccache other (-I\S+ )+-c a\.c", chosen)
+
+
+def test_a_program_finds_the_library_by_its_rpath(rushmem, mpi):
+    assert rushmem.run(mpi.build("whoami.c"), env={"LD_LIBRARY_PATH": ""}).stdout.startswith("0 of 1 ")
+
+
+def test_the_cxx_wrappers_build_programs_too(rushmem, mpi, tmp_path):
+    (tmp_path / "whoami.cpp").write_text('#include "mpi/whoami.c"\n')
+    assert mpi.succeed(1, mpi.build(tmp_path / "whoami.cpp")).stdout == "0 of 1 in program 0\n"
+
+
+@pytest.mark.parametrize("outer", ["mpi", "shmem"])
+@pytest.mark.parametrize(("interface", "other"), [("shmem", "-lmpi"), ("standard", "-lrushmem")])
+def test_a_program_may_use_mpi_and_openshmem(rushmem, interface, other, outer):
+    rushmem.succeed(3, rushmem.build("mpi/with_shmem.c", other, interface=interface), outer)

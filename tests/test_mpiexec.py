@@ -96,6 +96,11 @@ def test_several_programs_are_one_job(mpiexec, hello):
     assert said(mpiexec(f"-n 2 {report} : {report} : -np 2 {report}")) == list("00122")
 
 
+def test_programs_of_both_abis_share_a_job_and_know_their_numbers(rushmem, mpiexec):
+    first, second = (rushmem.build("mpi/whoami.c", interface=abi) for abi in ("mpich", "standard"))
+    assert said(mpiexec(f"-n 2 {first} : {second}")) == [f"of 3 in program {number}" for number in (0, 0, 1)]
+
+
 def test_a_colon_is_an_argument_after_two_dashes(mpiexec):
     assert mpiexec("-n 1 -- echo a : b").stdout == "a : b\n"
     assert said(mpiexec(f"-n 1 -env A : {say('$A')}")) == [":"]

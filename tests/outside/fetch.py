@@ -18,6 +18,8 @@ INTEL_RUNTIME = "impi-rt==2021.19.0"
 
 
 def call(*command: str | Path, cwd: Path) -> None:
+    if not shutil.which(command[0]):
+        raise SystemExit(f"fetching these tests takes {command[0]}, which is not in PATH")
     done = subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode:
         raise SystemExit(f"{done.stdout}{command[0]} failed with status {done.returncode}")
@@ -98,6 +100,15 @@ def intel_benchmarks() -> Path:
         unpack_wheel(INTEL_RUNTIME, folder, lambda name: name.startswith("IMB-"))
 
     return cached("imb", fill)
+
+
+def build_tools() -> Path:
+    """A folder with CMake, Meson and Ninja, and the Python modules that they need."""
+
+    def fill(folder: Path) -> None:
+        call(sys.executable, "-m", "pip", "install", "--target=.", "cmake~=4.1", "meson~=1.9", "ninja~=1.13", cwd=folder)
+
+    return cached("build-tools", fill)
 
 
 def knem_headers() -> Path:

@@ -25,6 +25,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import fetch
+import machine
 import mpich_lists
 from mpich_build import Builder, BuildError
 from mpich_lists import Case
@@ -55,11 +56,6 @@ def thinned(cases: list[Case]) -> list[Case]:
         return not case.is_generated or seen[case.name] % THINNING == 1
 
     return list(filter(is_kept, cases))
-
-
-def free_gigabytes() -> float:
-    (kilobytes,) = re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())
-    return int(kilobytes) * 1024 / 1e9
 
 
 def judge(case: Case, status: int, output: str) -> str:
@@ -121,7 +117,7 @@ def main() -> int:
     prefix = asked.prefix.resolve()
     cases = [case for folder in asked.folders for case in mpich_lists.cases(suite, folder.rstrip("/"))]
     cases = [case for case in (cases if asked.all else thinned(cases)) if re.search(asked.pattern, str(case))]
-    room = min(asked.memory, free_gigabytes())
+    room = min(asked.memory, machine.free_gigabytes())
     too_big = [case for case in cases if case.gigabytes > room]
     for case in too_big:
         print(f"LEFT OUT {case}: it needs {case.gigabytes} GB")

@@ -2,7 +2,7 @@
 
 use super::hosts;
 use super::placement::{Binding, Mapping};
-use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -115,9 +115,10 @@ pub struct JobOptions {
 /// These permit what is always permitted here, or tune parts that only other libraries have.
 #[derive(Args)]
 struct Ignored {
-    #[arg(short = 'q', long, hide = true, aliases = ["allow-run-as-root", "genvall", "quiet"], action = ArgAction::Count)]
-    oversubscribe: u8,
-    #[arg(long, hide = true, aliases = ["gmca", "omca", "prtemca", "pmixmca"], num_args = 2, allow_hyphen_values = true)]
+    #[arg(short = 'q', long, hide = true, aliases = ["allow-run-as-root", "genvall", "quiet"])]
+    oversubscribe: bool,
+    #[arg(long, hide = true, aliases = ["gmca", "omca", "prtemca", "pmixmca"])]
+    #[arg(num_args = 2, allow_hyphen_values = true)]
     mca: Vec<OsString>,
     #[arg(long, hide = true, aliases = ["bootstrap", "iface", "rank-by"])]
     launcher: Vec<OsString>,
