@@ -36,15 +36,4 @@ static inline long between(long least, long most) { return least + random_bits()
 static inline long lesser(long one, long other) { return one < other ? one : other; }
 static inline long greater(long one, long other) { return one > other ? one : other; }
 
-static inline int class_of(int code) {
-    int class;
-    MPI_Error_class(code, &class);
-    return class;
-}
-
-static inline void return_errors(void) {
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-}
-
 #endif

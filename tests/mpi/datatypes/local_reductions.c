@@ -16,7 +16,8 @@ static void reduces(const Named *named, enum Operation operation, int count) {
     const Kind *kind = named->kind;
     sprintf(context, "%s, operation %d, count %d", named->name, operation, count);
     char *left = operands(kind, 0, count), *right = operands(kind, 1, count);
-    int class = class_of(MPI_Reduce_local(left, right, count, named->type, OPS[operation]));
+    int class;
+    MPI_Error_class(MPI_Reduce_local(left, right, count, named->type, OPS[operation]), &class);
     if (named->operations & 1 << operation) {
         char *expected = fold(kind, operation, 2, count);
         CHECK(class == MPI_SUCCESS && agree(kind, right, expected, count + 1));
@@ -29,7 +30,7 @@ static void reduces(const Named *named, enum Operation operation, int count) {
 
 int main(void) {
     MPI_Init(NULL, NULL);
-    return_errors();
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     for (const Named *named = TYPES; named < TYPES + LENGTH(TYPES); named++) {
         is_as_c_has_it(named);
         for (int operation = 0; operation < LENGTH(OPS); operation++)

@@ -1,14 +1,5 @@
 /* Bad input gets the right class of error, and a message that names the argument. */
-#include "common.h"
-
-#define FAILS(class, words, ...)                                            \
-    do {                                                                    \
-        char message[MPI_MAX_ERROR_STRING];                                 \
-        int code = __VA_ARGS__;                                             \
-        MPI_Error_string(code, message, &(int){0});                         \
-        snprintf(context, sizeof context, "%.190s", message);               \
-        CHECK(class_of(code) == MPI_ERR_##class && strstr(message, words)); \
-    } while (0)
+#include "../objects.h"
 
 #define INTS(...) ((int[]){__VA_ARGS__})
 
@@ -98,12 +89,10 @@ static void operations(void) {
     FAILS(BUFFER, "inoutbuf", MPI_Reduce_local(right, right, 1, MPI_INT, MPI_SUM));
 }
 
-int main(void) {
-    MPI_Init(NULL, NULL);
-    return_errors();
+static void test(void) {
+    OK(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
     constructors();
     handles();
     packing();
     operations();
-    MPI_Finalize();
 }

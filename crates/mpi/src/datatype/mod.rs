@@ -72,7 +72,9 @@ fn predefined(which: NamedDatatype) -> &'static Arc<Datatype> {
     #[cold]
     #[inline(never)]
     fn make(which: NamedDatatype) -> &'static Arc<Datatype> {
-        NAMED[which as usize].get_or_init(|| Datatype::new(named::define(which).into(), which.name()))
+        // Of these two synonyms, programs expect the older.
+        let name = if which == NamedDatatype::CFloatComplex { "MPI_C_COMPLEX" } else { which.name() };
+        NAMED[which as usize].get_or_init(|| Datatype::new(named::define(which).into(), name))
     }
     NAMED[which as usize].get().unwrap_or_else(|| make(which))
 }
