@@ -58,7 +58,9 @@ pub(super) fn derive(old: &Datatype, map: Option<Map>, recipe: Recipe) -> Result
     publish(Definition::new(map, signature, recipe))
 }
 
-pub fn duplicate(oldtype: Handle) -> Result<Handle> {
+/// If it fails, `newtype` is null.
+pub fn duplicate(oldtype: Handle, newtype: HandlePlace) -> Result<()> {
+    newtype.set(DATATYPE_NULL.get());
     // A callback may free the original.
     let old = old_type(oldtype)?.clone();
     let handle = derive(&old, Some(old.map.clone()), Recipe::new(COMBINER_DUP, false))?;
@@ -66,7 +68,7 @@ pub fn duplicate(oldtype: Handle) -> Result<Handle> {
     if old.is_committed() {
         new.commit();
     }
-    old.attributes.copy_to(oldtype, &new.attributes).map(|()| handle).inspect_err(|_| {
+    old.attributes.copy_to(oldtype, &new.attributes).map(|()| newtype.set(handle)).inspect_err(|_| {
         // The first failure is the one to report.
         let _ = new.attributes.clear(handle);
         new.take_back();
