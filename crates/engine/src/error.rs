@@ -26,7 +26,7 @@ pub enum ErrorKind {
     Setting,
     /// The call is not allowed now, as before start-up.
     State,
-    /// The ranks disagree on the arguments of a collective call.
+    /// The ranks disagree on the arguments of a collective call, or on the type of a message.
     Mismatch,
     /// The ranks are in different collective calls, or one has exited. Nothing can go on, so fronts end the job.
     #[doc(hidden)]

@@ -145,18 +145,18 @@ impl Circle {
 
     #[cold]
     fn form_team(&self) -> &Option<Box<Team>> {
-        let form = || {
-            let (scratch, mut offer) = (Scratch::current()?, 0u64);
-            if self.own().filter(|_| self.size() > 1)? == 0 {
-                offer = scratch.offer(self.size()).0;
-            }
-            let buffer = Buffer::dense((&raw mut offer).cast(), size_of::<u64>());
-            // SAFETY: the word outlives the broadcast.
-            unsafe { self.perform(|plan| plan.broadcast(&buffer, 0)) }.ok()?;
-            Team::of_list(scratch, &self.peers, self.me, Offer(offer)).ok().map(Box::new)
-        };
-        let team = form();
+        let team = (self.is_inside && self.size() > 1).then(|| self.new_team().ok().map(Box::new)).flatten();
         self.team.get_or_init(|| team)
+    }
+
+    /// Collective. Makes a team of the members, of which this rank must be one. It fails on all or on none.
+    pub fn new_team(&self) -> Result<Team> {
+        let scratch = Scratch::current().ok_or_else(crate::job::not_running)?;
+        let mut offer = if self.me == 0 { scratch.offer(self.size()).0 } else { 0 };
+        let buffer = Buffer::dense((&raw mut offer).cast(), size_of::<u64>());
+        // SAFETY: the word outlives the broadcast.
+        unsafe { self.perform(|plan| plan.broadcast(&buffer, 0)) }?;
+        Team::of_list(scratch, &self.peers, self.me, Offer(offer))
     }
 
     /// Waits for all members, or for all of the other group.

@@ -27,18 +27,36 @@ impl Team {
     /// Collective. Each member names a part of this team, which all in that part must name too, or says why it
     /// cannot. Returns the part's team to those in it. It fails on all members or on none.
     pub fn split(&self, group: Result<Group>) -> Result<Option<Team>> {
+        self.divide(group, |rank| self.group().member(rank), |group, offer| self.accept(group, offer))
+    }
+
+    /// The same for any team, with a `group` of its members' numbers in place of ranks.
+    pub fn split_members(&self, group: Result<Group>) -> Result<Option<Team>> {
+        self.divide(group, Some, |group, offer| {
+            let ranks: Vec<_> = group.ranks().map(|member| self.ranks[member] as u32).collect();
+            Team::of_list(self.scratch, &ranks, group.member(self.me()).ok_or_else(mismatch)?, offer)
+        })
+    }
+
+    fn divide(
+        &self,
+        group: Result<Group>,
+        member_of: impl Fn(usize) -> Option<usize>,
+        accept: impl FnOnce(Group, Offer) -> Result<Team>,
+    ) -> Result<Option<Team>> {
         let named = self.exchange(Call::Split, group.as_ref().map_or(0, |group| group.word()))?;
         let group = group?;
         if let Some(member) = (0..self.size()).find(|&member| named(member) == 0) {
             return Err(error!(Argument, "{RANK} {member} of the team cannot split it"));
         }
-        let members = || group.ranks().map(|rank| self.group().member(rank));
+        let members = || group.ranks().map(&member_of);
         let is_agreed = members().all(|member| member.is_some_and(|member| named(member) == group.word()));
-        let leader = members().next().flatten().filter(|_| is_agreed && group.member(self.job.rank()).is_some());
+        let leader =
+            members().next().flatten().filter(|_| is_agreed && members().any(|member| member == Some(self.me())));
         let offer = if leader == Some(self.me()) { self.offer(group).0 } else { 0 };
         let offers = self.exchange(Call::Split, if is_agreed { offer } else { Offer::MISMATCH.0 })?;
         // Even on failure each member takes its block and leaves it, so that the block is freed.
-        let team = leader.map(|leader| self.accept(group, Offer(offers(leader)))).transpose();
+        let team = leader.map(|leader| accept(group, Offer(offers(leader)))).transpose();
         let any = |offer: Offer| (0..self.size()).any(|member| offers(member) == offer.0);
         match (any(Offer::MISMATCH), any(Offer::NO_ROOM)) {
             (true, _) => Err(mismatch()),

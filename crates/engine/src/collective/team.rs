@@ -38,6 +38,9 @@ calls! {
     Return: "the end of a borrow of local data",
     Initialize: "initialization",
     Finalize: "finalization",
+    Gather: "a gather to one member",
+    Scatter: "a scatter",
+    ReduceScatter: "a scattered reduction",
 }
 
 impl Call {
@@ -96,7 +99,7 @@ impl Team {
     /// The members' ranks.
     #[inline]
     pub fn group(&self) -> Group {
-        self.group.expect("only a circle makes a team of a list, and keeps it to itself")
+        self.group.expect("whoever makes a team of a list keeps the list")
     }
 
     /// The number of members.
@@ -135,6 +138,14 @@ impl Team {
     pub fn exchange(&self, call: Call, word: u64) -> Result<impl Fn(usize) -> u64> {
         self.post(word);
         self.barrier(call).map(|()| |member| self.note(member))
+    }
+
+    /// Like [`Team::strict_exchange`], and all members must give the same `arguments`.
+    #[inline]
+    pub fn agree<const N: usize>(&self, call: Call, arguments: [usize; N], word: u64) -> Result<impl Fn(usize) -> u64> {
+        self.post(word);
+        self.arrive(call.with(arguments));
+        self.wait_strictly()
     }
 
     /// Sets the word that this member brings to the next meeting, in place of a short outbox.
@@ -222,7 +233,7 @@ impl Team {
     /// leaves some members to run on for a moment while another reports the mismatch.
     #[inline]
     pub fn strict_exchange(&self, call: Call, word: u64) -> Result<impl Fn(usize) -> u64> {
-        self.strict_exchange_during(call, word, || ())
+        self.agree(call, [], word)
     }
 
     /// The same, with `work` done while word of this member's arrival travels.
@@ -236,6 +247,11 @@ impl Team {
         self.post(word);
         self.arrive(call.with([]));
         work();
+        self.wait_strictly()
+    }
+
+    #[inline(always)]
+    fn wait_strictly(&self) -> Result<impl Fn(usize) -> u64> {
         self.wait()?;
         self.gate.is_tree().then(|| self.dissenter()).flatten().map_or(Ok(|member| self.note(member)), Err)
     }
