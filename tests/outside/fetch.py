@@ -106,7 +106,9 @@ def build_tools() -> Path:
     """A folder with CMake, Meson and Ninja, and the Python modules that they need."""
 
     def fill(folder: Path) -> None:
-        call(sys.executable, "-m", "pip", "install", "--target=.", "cmake~=4.1", "meson~=1.9", "ninja~=1.13", cwd=folder)
+        call(
+            sys.executable, "-m", "pip", "install", "--target=.", "cmake~=4.1", "meson~=1.9", "ninja~=1.13", cwd=folder
+        )
 
     return cached("build-tools", fill)
 

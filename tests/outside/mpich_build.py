@@ -10,13 +10,15 @@ import fetch
 
 # What the suite's configure script would find on Linux.
 FEATURES = """STDARG_H STDINT_H STDLIB_H STRING_H UNISTD_H PTHREAD_H SYS_TIME_H SYS_RESOURCE_H STRDUP USLEEP GETRUSAGE
-    LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX LONG_DOUBLE__COMPLEX H_ADDR_LIST"""
+    LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX LONG_DOUBLE__COMPLEX H_ADDR_LIST MPI_INTEGER16"""
 SETTINGS = {
     **{f"HAVE_{feature}": "1" for feature in FEATURES.split()},
     "USE_LONG_DOUBLE_COMPLEX": "1",
     "MPIO_USES_MPI_REQUEST": "1",
     "POINTERINT_t": "long",
     "THREAD_PACKAGE_NAME": "THREAD_PACKAGE_POSIX",
+    # MPI 4.1 took these up under other names.
+    **{f"MPIX_Delete_error_{part}": f"MPI_Remove_error_{part}" for part in ("class", "code", "string")},
 }
 # The suite's own switches for optional chapters, each with a function that shows whether a library has it.
 CHAPTERS = {"HAVE_MPI_WIN_CREATE": "MPI_Win_create", "HAVE_MPI_IO": "MPI_File_open", "HAVE_MPI_SPAWN": "MPI_Comm_spawn"}
@@ -54,7 +56,7 @@ class Builder:
         (folder / "include/mpitestconf.h").write_text(text)
         (folder / "dtpoolsconf.h").write_text(text)
         # With a section for each function, a test needs of MPI only what its own part of the utilities calls.
-        flags = ["-c", "-O1", "-ffunction-sections", "-Wno-error=implicit-function-declaration"]
+        flags = ["-c", "-O2", "-ffunction-sections", "-Wno-error=implicit-function-declaration"]
         self.compile(folder, *flags, *(file for pattern in UTILITIES for file in self.suite.glob(pattern)))
         subprocess.run(["ar", "rcs", "utilities.a", *folder.glob("*.o")], cwd=folder, check=True)
         self.compile(folder, *flags, self.suite / "util/mtest_single.c")

@@ -20,8 +20,9 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import fetch
@@ -34,6 +35,10 @@ CORE = ["pt2pt", "coll", "datatype", "comm", "group", "topo", "attr", "info", "e
 # Of a program's generated lines, one in this many runs by default. A prime, so that it is in step with none of their
 # counts and types.
 THINNING = 5
+# Those lines spend their time in the suite's own loops over its buffers, so by default they also try this many times
+# fewer datatypes, and none that spans more bytes than this.
+FEWER_TYPES = 8
+WIDEST_TYPE = 32 << 20
 # An excluded test may fail by hanging.
 EXCLUDED_LIMIT_S = 10
 SHOWN_LINES = 12
@@ -48,14 +53,19 @@ class Result:
     seconds: float = 0
 
 
-def thinned(cases: list[Case]) -> list[Case]:
+def thinned(cases: list[Case]) -> Iterator[Case]:
     seen: Counter[str] = Counter()
-
-    def is_kept(case: Case) -> bool:
+    for case in cases:
         seen[case.name] += case.is_generated
-        return not case.is_generated or seen[case.name] % THINNING == 1
+        if not case.is_generated:
+            yield case
+        elif seen[case.name] % THINNING == 1:
+            arguments = [re.sub(r"(?<=-testsize=)\d+", fewer_types, word) for word in case.arguments]
+            yield replace(case, arguments=arguments, environment={"MPITEST_MAXBUFFER": str(WIDEST_TYPE)})
 
-    return list(filter(is_kept, cases))
+
+def fewer_types(number: re.Match[str]) -> str:
+    return str(max(1, int(number[0]) // FEWER_TYPES))
 
 
 def judge(case: Case, status: int, output: str) -> str:
