@@ -40,7 +40,11 @@ calls! {
     Finalize: "finalization",
     Gather: "a gather to one member",
     Scatter: "a scatter",
+    VaryingCollect: "a collect of varying lengths",
+    VaryingAllToAll: "an all-to-all of varying lengths",
+    ReduceTo: "a reduction to one member",
     ReduceScatter: "a scattered reduction",
+    CustomFold: "a reduction or scan with a function",
 }
 
 impl Call {

@@ -31,6 +31,12 @@ impl Context {
         Self(MADE.fetch_add(1, Relaxed) * MAX_RANKS as u64 + Job::current().map_or(0, Job::rank) as u64)
     }
 
+    /// A second context that goes with this one, and is as unique.
+    pub fn twin(self) -> Self {
+        // The highest bit that a label keeps.
+        Self(self.0 ^ 1 << 45)
+    }
+
     /// For telling another rank.
     pub fn to_word(self) -> u64 {
         self.0
