@@ -1,6 +1,7 @@
 //! Programs that would be undefined behaviour if they compiled. Each line with a comment must give that error.
 
-use rushmem::{Job, Sum, Sym, SymAtomic, Team};
+use rushmem::{Job, Selection, Sum, Sym, SymAtomic, Team, scope};
+use std::mem::forget;
 
 pub fn an_array_outlives_its_job() {
     let mut escaped = None;
@@ -63,6 +64,78 @@ pub fn a_guard_outlives_its_lock(job: &Job) {
     let lock = job.alloc_lock().unwrap();
     let _held = lock.lock();
     drop(lock); // E0505
+}
+
+pub fn a_buffer_is_read_after_its_receive_is_forgotten(job: &Job, values: &mut [u8]) {
+    let _ = scope(|scope| {
+        forget(job.start_receive(scope, 0, 0, values)?);
+        Ok(values[0]) // E0503
+    });
+}
+
+pub fn a_buffer_is_written_after_its_send_is_dropped(job: &Job, values: &mut [u8]) {
+    let _ = scope(|scope| {
+        job.start_send(scope, 0, 0, values)?;
+        values[0] = 1; // E0506
+        Ok(())
+    });
+}
+
+pub fn a_buffer_is_read_during_a_collective(job: &Job, values: &mut [u8]) {
+    let _ = scope(|scope| {
+        job.start_reduce(scope, Sum, values);
+        Ok(values[0]) // E0503
+    });
+}
+
+pub fn a_buffer_dies_inside_its_scope(job: &Job) {
+    let _ = scope(|scope| {
+        let values = vec![0u8];
+        job.start_send(scope, 0, 0, &values).map(forget) // E0597
+    });
+}
+
+pub fn a_mapped_buffer_is_freed_while_it_is_sent(job: &Job) {
+    let values = job.alloc_buffer::<u8>(1).unwrap();
+    let _ = scope(|scope| {
+        job.start_send(scope, 0, 0, &values)?; // E0597
+        drop(values); // E0505
+        Ok(())
+    });
+}
+
+pub fn a_request_outlives_its_scope(job: &Job) {
+    let mut escaped = None;
+    let _ = scope(|scope| {
+        escaped = Some(job.start_barrier(scope)); // E0521
+        Ok(())
+    });
+}
+
+pub fn a_receive_outlives_the_local_slice(job: &Job, array: &mut Sym<u8>) {
+    let _ = scope(|scope| job.with_local(array, |local| job.start_receive(scope, 0, 0, local).map(forget))); // E0521
+}
+
+pub fn a_request_is_waited_for_twice(job: &Job, values: &mut [u8]) {
+    let _ = scope(|scope| {
+        let receive = job.start_receive(scope, 0, 0, values)?;
+        receive.wait()?;
+        receive.wait().map(drop) // E0382
+    });
+}
+
+pub fn a_request_moves_to_another_thread(request: rushmem::Request) {
+    std::thread::scope(|threads| drop(threads.spawn(|| request.wait()))); // E0277
+}
+
+pub fn messages_for_which_some_bytes_are_invalid(job: &Job) {
+    let _ = job.receive(0, 0, &mut [true]); // E0277
+    let _ = job.send(0, 0, &[(0u8, 0u32)]); // E0277
+    let _ = job.alloc_buffer::<char>(1); // E0277
+}
+
+pub fn a_selection_of_another_type(job: &Job, selection: &Selection<u64>) {
+    let _ = job.send_selected::<u8>(0, 0, &[0], selection); // E0308
 }
 
 pub struct CodeInsideAReduction;

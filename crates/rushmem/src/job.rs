@@ -4,11 +4,11 @@
 use crate::block::Blocks;
 use crate::engine::collective::Call;
 use crate::engine::{Result, error, runtime};
-use crate::{Pod, Sym, SymAtomic, SymLock, Team, Word, end_job, in_step, unless_out_of_step};
+use crate::{MessageBuffer, Pod, Sym, SymAtomic, SymLock, Team, Word, end_job, in_step, unless_out_of_step};
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
-/// All the ranks. It is also their [`Team`], so it has the collectives too.
+/// All the ranks. It is also their [`Team`], so it has the collectives and the messages too.
 ///
 /// It stays on the thread that [`run`](crate::run) gives it to. What it allocates can be shared with other threads.
 pub struct Job {
@@ -39,10 +39,10 @@ impl Job {
             return Err(error!(State, "`run` cannot be called inside a job"));
         }
         let runtime =
-            unless_out_of_step("run", runtime::enter(false)).inspect_err(|_| IS_OPEN.store(false, Release))?;
+            unless_out_of_step("run", runtime::enter_messages()).inspect_err(|_| IS_OPEN.store(false, Release))?;
         work(&Self { world: Team::world(runtime.world), blocks: Blocks::new(runtime) });
         // SAFETY: every block borrows the `Job`, which is gone.
-        in_step("run", unsafe { runtime::leave() });
+        in_step("run", unsafe { runtime::leave_messages() });
         IS_OPEN.store(false, Release);
         Ok(())
     }
@@ -63,6 +63,11 @@ impl Job {
     /// Collective. Makes one lock for all ranks.
     pub fn alloc_lock(&self) -> Result<SymLock<'_>> {
         self.blocks.allocate(self, "alloc_lock", 1, true).map(SymLock)
+    }
+
+    /// Gives this rank `len` zeros, in memory that long messages leave and enter faster. Not collective.
+    pub fn alloc_buffer<T: Pod>(&self, len: usize) -> Result<MessageBuffer<'_, T>> {
+        MessageBuffer::new(&self.blocks.runtime.own_heap, len)
     }
 
     /// Collective. Frees the arrays that every rank has dropped. Each allocation does so too.

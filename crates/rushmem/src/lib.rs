@@ -1,4 +1,4 @@
-//! Shared memory for the processes of a parallel job, with no `unsafe` and no launcher.
+//! Shared memory and messages for the processes of a parallel job, with no `unsafe` and no launcher.
 //!
 //! ```
 //! use rushmem::Sum;
@@ -21,6 +21,8 @@
 //! |---|---|
 //! | [`Job`] | Allocating, and collectives on all ranks |
 //! | [`Team`] | Collectives on some ranks |
+//! | [`Messenger`] | Tagged messages, which a job and a team have too |
+//! | [`Scope`] | Messages and collectives that go on in the background |
 //! | [`Sym`] | Arrays that any rank copies to and from |
 //! | [`SymAtomic`] | Counters, flags and signals |
 //! | [`SymLock`] | Mutual exclusion across ranks |
@@ -35,16 +37,20 @@
 //! A race on a [`Sym`] can give a mixture of old and new bytes, which is why elements are [`Pod`]. It cannot cause
 //! undefined behaviour, so long as every rank of the job uses this crate. A rank written in C can write anywhere.
 //!
+//! A buffer that is lent to a [`scope()`] stays borrowed until the scope ends, so a request may be forgotten.
+//!
 //! # Ordering
 //!
-//! Every transfer is complete on return. Another rank is sure to see it after a collective call, or after it has
-//! seen a later change that the sender made to a [`SymAtomic`] or a [`SymLock`].
+//! Every transfer to a [`Sym`] is complete on return. Another rank is sure to see it after a collective call, or
+//! after it has seen a later change that the sender made to a [`SymAtomic`] or a [`SymLock`].
 
 mod atomic;
 mod block;
 mod job;
 mod lock;
+mod message;
 mod run;
+mod scope;
 mod sym;
 mod team;
 
@@ -55,8 +61,10 @@ pub use engine::rma::quiet;
 pub use engine::{Error, ErrorKind, Result};
 pub use job::Job;
 pub use lock::{SymLock, SymLockGuard};
+pub use message::{MAX_TAG, MessageBuffer, Messenger, Selection, Status};
 pub use num_complex::Complex;
 pub use run::run;
+pub use scope::{Pending, Receiving, Request, Scope, scope, wait_any};
 pub use sym::{Stride, Sym};
 pub use team::Team;
 

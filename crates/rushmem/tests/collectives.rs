@@ -1,17 +1,21 @@
 //! Collectives between real processes, against what plain loops give.
 
-use rushmem::{Complex, ErrorKind, Max, Product, Sum, Team, run};
+mod common;
+
+use common::{Outcome, ends_the_job, panic_quietly};
+use rushmem::{Complex, ErrorKind, Job, Max, Product, Sum, Team, run};
 
 /// On both sides of the sizes at which the method changes.
 const LENS: [usize; 8] = [0, 1, 2, 3, 1000, 5001, 33_000, 300_007];
 
-/// Runs `check` on the whole job, and on a team that is numbered backwards.
+/// Runs `check` on the whole job, on a team that is numbered backwards, and on teams that are not evenly spaced.
 fn on_several_teams(check: fn(&Team, usize) -> rushmem::Result<()>) {
-    for ranks in [1, 2, 3, 10] {
+    for ranks in [1, 2, 3, 7, 10] {
         let job = run(ranks, |job| {
             let backwards = job.split(ranks - 1, -2, ranks.div_ceil(2))?;
+            let uneven = job.split_by(u32::from(job.rank() % 4 == 1), (job.rank() * 5 % 7) as i32);
             let lens = LENS.into_iter().filter(|len| len * ranks < 1 << 20);
-            for team in [Some(&**job), backwards.as_ref()].into_iter().flatten() {
+            for team in [Some(&**job), backwards.as_ref(), uneven.as_ref()].into_iter().flatten() {
                 lens.clone().try_for_each(|len| check(team, len))?;
             }
             Ok(())
@@ -80,6 +84,108 @@ fn sums_and_scans_are_left_folds_to_the_bit() {
 }
 
 #[test]
+fn a_root_gathers_scatters_and_reduces() {
+    on_several_teams(|team, len| {
+        let (me, root, uneven) = (team.rank(), len % team.ranks(), |rank| values(rank, len * (rank % 3) / 2));
+        let all = team.gather_to(root, &uneven(me))?;
+        assert!(all == (me == root).then(|| (0..team.ranks()).flat_map(uneven).collect()));
+        let mut part = vec![0.0; uneven(me).len()];
+        team.scatter(root, &all.unwrap_or_default(), &mut part)?;
+        assert!(part == uneven(me));
+        let mut sums = values(me, len);
+        team.reduce_to(root, Sum, &mut sums)?;
+        assert!(sums == if me == root { sum_of(0..team.ranks(), len) } else { values(me, len) });
+        Ok(())
+    });
+}
+
+#[test]
+fn parts_may_differ_in_length() {
+    on_several_teams(|team, len| {
+        let (me, ranks) = (team.rank(), team.ranks());
+        let part = |from: usize, to: usize| values(from * ranks + to, len * ((from + 2 * to) % 3) / 4);
+        let outgoing = Vec::from_iter((0..ranks).map(|to| part(me, to)));
+        let incoming = Vec::from_iter((0..ranks).map(|from| part(from, me)));
+        let lens = |parts: &[Vec<f32>]| Vec::from_iter(parts.iter().map(Vec::len));
+        assert!(team.all_to_all_varying(&outgoing.concat(), &lens(&outgoing))? == (incoming.concat(), lens(&incoming)));
+
+        let start = |rank: usize| len * rank * rank / (ranks * ranks);
+        let mut sums = vec![0.0; start(me + 1) - start(me)];
+        team.reduce_scatter(Sum, &values(me, len), &mut sums);
+        assert!(sums == sum_of(0..ranks, len)[start(me)..start(me + 1)]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_function_folds_from_the_left_on_the_calling_thread() {
+    on_several_teams(|team, len| {
+        let (me, thread) = (team.rank(), std::thread::current().id());
+        let triples = |rank: usize| Vec::from_iter((0..len / 8).map(|index| [rank as u32, index as u32, 1]));
+        let mix = |left: [u32; 3], right: [u32; 3]| [left[1] ^ right[0], left[0].wrapping_mul(3), left[2] + right[2]];
+        let fold = |ranks| {
+            let step =
+                |left: Vec<_>, right| left.into_iter().zip(right).map(|(left, right)| mix(left, right)).collect();
+            (0..ranks).map(triples).reduce(step)
+        };
+        let (mut all, mut so_far) = (triples(me), triples(me));
+        team.reduce_with(&mut all, |left, right| {
+            assert!(left[2] > 1 || std::thread::current().id() == thread);
+            mix(left, right)
+        });
+        team.scan_with(&mut so_far, mix);
+        assert!(Some(all) == fold(team.ranks()) && Some(so_far) == fold(me + 1));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_split_by_colour_orders_by_key_and_can_be_split_again() {
+    let job = run(7, |job| {
+        let me = job.rank();
+        let Some(team) = job.split_by((me != 3).then_some([0, u32::MAX][usize::from(me > 4)]), [1, -1, 1][me % 3])
+        else {
+            assert_eq!(me, 3);
+            return Ok(());
+        };
+        let members = if me > 4 { &[5, 6][..] } else { &[1, 4, 0, 2] };
+        assert_eq!(team.gather(&[me]), members);
+        assert_eq!((team.to_job_rank(0), team.to_team_rank(me)), (Some(members[0]), Some(team.rank())));
+        let (row, column) = team.split_2d(2)?;
+        assert_eq!(row.gather(&[me]), members[team.rank() / 2 * 2..][..2]);
+        assert_eq!(column.to_job_rank(0), Some(members[team.rank() % 2]));
+        Ok(())
+    });
+    job.unwrap();
+}
+
+#[test]
+fn members_that_disagree_or_panic_end_the_job() {
+    let cases: [fn(&Job) -> Outcome; 8] = [
+        |job| Ok(job.reduce_to(job.rank(), Sum, &mut [0])?),
+        |job| Ok(job.reduce_to(0, Sum, &mut vec![0; job.rank()])?),
+        |job| Ok(job.scatter(0, &[0; 3], &mut [0])?),
+        |job| Ok(job.broadcast(0, &mut vec![0u8; 1 << (16 + job.rank())])?),
+        |job| Ok(job.broadcast(0, &mut vec![0u8; 1 << (20 * job.rank())])?),
+        |job| {
+            Ok(if job.rank() == 0 { job.gather_to(0, &[0u8]).map(drop) } else { job.gather_to(0, &[0u16]).map(drop) }?)
+        },
+        |job| {
+            job.reduce_with(&mut vec![0; 1 + job.rank()], i32::max);
+            Ok(())
+        },
+        |job| {
+            let reduce = || job.reduce_with(&mut [0], |_, _| panic_quietly());
+            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(reduce));
+            Ok(())
+        },
+    ];
+    for (index, case) in cases.into_iter().enumerate() {
+        assert!(ends_the_job([case; 2]), "case {index}");
+    }
+}
+
+#[test]
 fn a_grid_has_rows_and_columns() {
     run(7, |job| {
         let (me, (row, column)) = (job.rank(), job.split_2d(3)?);
@@ -103,6 +209,11 @@ fn bad_arguments_are_errors() {
             (job.all_to_all(&[0; 3], &mut [0; 3]), ErrorKind::Argument),
             (job.gather_into(&[0], &mut [0]), ErrorKind::Argument),
             (job.reduce_into(Sum, &[0], &mut []), ErrorKind::Argument),
+            (job.reduce_to(2, Sum, &mut [0]), ErrorKind::Rank),
+            (job.gather_to(2, &[0]).map(drop), ErrorKind::Rank),
+            (job.scatter(2, &[0], &mut [0]), ErrorKind::Rank),
+            (job.all_to_all_varying(&[0], &[1]).map(drop), ErrorKind::Argument),
+            (job.all_to_all_varying(&[0], &[2, usize::MAX]).map(drop), ErrorKind::Argument),
             (job.split(1, 1, 2).map(drop), ErrorKind::Rank),
             (job.split(0, 1, 1 + job.rank()).map(drop), ErrorKind::Mismatch),
             (job.split_2d(0).map(drop), ErrorKind::Argument),
