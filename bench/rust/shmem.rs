@@ -4,19 +4,11 @@ mod timing;
 
 use rushmem::{Job, Result, Stride, Sum, Sym};
 use std::hint::black_box;
-use timing::Timer;
+use timing::{Timer, consume, produce};
 
 const LARGEST: usize = 32 << 20;
 const SIZES: [usize; 5] = [8, 4 << 10, 64 << 10, 1 << 20, LARGEST];
 const BURST: usize = 1024;
-
-fn produce(words: &mut [i64], value: i64) {
-    words.iter_mut().step_by(8).for_each(|word| *word = value);
-}
-
-fn consume(words: &[i64], value: i64) {
-    assert!(words.iter().step_by(8).fold(0, |differing, word| differing | word ^ value) == 0, "stale or torn data");
-}
 
 fn one_sided(job: &Job, timer: &Timer, source: &mut [i64], target: &mut Sym<i64>) -> Result<()> {
     let (rank, partner) = (job.rank(), job.rank() ^ 1);

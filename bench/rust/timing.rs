@@ -4,6 +4,14 @@ use rushmem::{Job, Max, Result, SymAtomic};
 use std::cell::Cell;
 use std::time::Instant;
 
+pub fn produce(words: &mut [i64], value: i64) {
+    words.iter_mut().step_by(8).for_each(|word| *word = value);
+}
+
+pub fn consume(words: &[i64], value: i64) {
+    assert!(words.iter().step_by(8).fold(0, |differing, word| differing | word ^ value) == 0, "stale or torn data");
+}
+
 pub struct Timer<'job> {
     job: &'job Job,
     only: String,
