@@ -42,6 +42,7 @@ WIDEST_TYPE = 32 << 20
 # An excluded test may fail by hanging.
 EXCLUDED_LIMIT_S = 10
 SHOWN_LINES = 12
+CPUS = len(os.sched_getaffinity(0))
 
 
 @dataclass
@@ -107,7 +108,7 @@ def options() -> argparse.Namespace:
     parser.add_argument(
         "-v", dest="verbose", action="store_true", help="show every line, and all of a failure's output"
     )
-    parser.add_argument("-j", dest="jobs", type=int, default=max(1, len(os.sched_getaffinity(0)) // 2))
+    parser.add_argument("-j", dest="jobs", type=int, default=max(1, CPUS // 2), help="how many run at once")
     parser.add_argument("--prefix", type=Path, default=Path(__file__).parents[2] / "target/stage")
     parser.add_argument("--mpicc", default="mpicc", help="the wrapper, such as mpicc_abi")
     parser.add_argument("--all", action="store_true", help="do not thin out the generated lines")
@@ -133,6 +134,10 @@ def main() -> int:
         print(f"LEFT OUT {case}: it needs {case.gigabytes} GB")
     cases = [case for case in cases if case not in too_big]
     builder = Builder(suite, prefix / "bin" / asked.mpicc)
+    with ThreadPoolExecutor(CPUS) as pool:
+        # A failure is reported when its test comes to run.
+        for name in {case.name for case in cases}:
+            pool.submit(builder.build, name)
 
     def attempt(case: Case) -> Result:
         result = run(
