@@ -230,3 +230,8 @@ class TestKnem:
     def test_forcing_a_device_that_does_not_work_is_one_error(self, suite, words, cause):
         job = suite.launch("long_messages", "malloc", env=KNEM | suite.mock(words))
         assert_one_error(job, f"RUSHMEM_COPY=knem.*{cause}.*unset RUSHMEM_COPY")
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="other CPUs have no such code model")
+def test_constants_between_variables_arrive_whole(rushmem):
+    rushmem.succeed(2, rushmem.build("mpi/large_constants.c", "-mcmodel=medium", "-lmpi"))

@@ -252,12 +252,10 @@ fn a_lane_delivers_in_order_and_reuses_its_rings_without_a_race() {
                 let slot = &lane.slots[reader.slot()];
                 spin_until(|| reader.poll(slot).is_some());
                 assert_eq!((reader.poll(slot), slot.tag.load(Relaxed)), (Some(len as u16), number.into()));
-                // SAFETY: likewise.
-                assert!(
-                    lane.bytes[reader.offset()..][..len]
-                        .iter()
-                        .all(|byte| byte.with(|byte| unsafe { *byte }) == number)
-                );
+                for byte in &lane.bytes[reader.offset()..][..len] {
+                    // SAFETY: likewise.
+                    assert_eq!(byte.with(|byte| unsafe { *byte }), number);
+                }
                 reader.release(&lane.receipt, len);
             }
         }

@@ -9,7 +9,6 @@ use crate::point::{Send, Sending};
 use crate::request::{self, Activity};
 use crate::{Result, environment, lock};
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// That of the process, which serves communicators that have none of their own.
@@ -17,31 +16,76 @@ pub static COMMON: Attachment = Attachment(Mutex::new(None));
 
 /// A place for a buffer.
 #[derive(Default)]
-pub struct Attachment(Mutex<Option<Attached>>);
+pub struct Attachment(Mutex<Option<Arc<Mutex<Attached>>>>);
 
+/// A send that may be under way.
+struct Pending {
+    serial: u64,
+    transfer: message::Request,
+    len: usize,
+    copy: Schedule,
+}
+
+#[derive(Default)]
 struct Attached {
     address: usize,
     /// `None` for `MPI_BUFFER_AUTOMATIC`.
     size: Option<usize>,
-    used: Arc<AtomicUsize>,
-    /// The sends that may be under way, oldest first.
-    sends: VecDeque<Activity>,
+    used: usize,
+    serial: u64,
+    /// Oldest first.
+    sends: VecDeque<Pending>,
+    /// What `used` was after the last look at all sends.
+    used_after_sweep: usize,
+}
+
+impl Attached {
+    fn sweep(&mut self) {
+        self.sends.retain(|send| Post::current().take(send.transfer).inspect(|_| self.used -= send.len).is_none());
+        self.used_after_sweep = self.used;
+    }
+
+    /// Returns whether the sends before `serial` are all over.
+    fn has_sent(&mut self, serial: u64) -> bool {
+        while let Some(send) = self.sends.front().filter(|send| Post::current().take(send.transfer).is_some()) {
+            self.used -= send.len;
+            self.sends.pop_front();
+        }
+        self.sends.front().is_none_or(|send| send.serial >= serial)
+    }
+
+    fn has_room(&mut self, len: usize) -> bool {
+        let fits = |attached: &Self| attached.size.is_none_or(|size| len <= size - attached.used);
+        self.has_sent(0);
+        if !fits(self) || self.used > 2 * self.used_after_sweep {
+            self.sweep();
+        }
+        fits(self)
+    }
+}
+
+impl Drop for Attached {
+    /// A communicator can be freed with sends under way.
+    fn drop(&mut self) {
+        self.sends.drain(..).for_each(|send| Activity::Transfer(send.transfer).abandon(send.copy));
+    }
 }
 
 impl Attachment {
     pub fn attach(&self, buffer: *mut u8, size: i64) -> Result<()> {
         environment::running()?;
-        let size = match usize::try_from(size) {
+        let mut attached = Attached::default();
+        attached.address = buffer as usize;
+        attached.size = match usize::try_from(size) {
             _ if BUFFER_AUTOMATIC.is_at(buffer) => None,
             Ok(1..) if buffer.is_null() => return Err(error!(ERR_BUFFER, "buffer is a null pointer")),
             Ok(size) => Some(size),
             Err(_) => return Err(error!(ERR_ARG, "size is negative: {size}")),
         };
-        let mut attached = lock(&self.0);
-        if attached.is_some() {
-            return Err(error!(ERR_BUFFER, "a buffer is attached already"));
+        match &mut *lock(&self.0) {
+            Some(_) => return Err(error!(ERR_BUFFER, "a buffer is attached already")),
+            place => *place = Some(Arc::new(attached.into())),
         }
-        *attached = Some(Attached { address: buffer as usize, size, used: Arc::default(), sends: VecDeque::new() });
         Ok(())
     }
 
@@ -50,20 +94,18 @@ impl Attachment {
         // SAFETY: the program vouches for the place.
         let address = unsafe { Place::behind(address, "buffer_addr") }?;
         self.flush()?;
-        let attached = lock(&self.0).take();
-        address.set(attached.as_ref().map_or(0, |attached| attached.address));
-        size.set(attached.and_then(|attached| attached.size).unwrap_or(0) as i64);
+        let attached = lock(&self.0).take().unwrap_or_default();
+        address.set(lock(&attached).address);
+        size.set(lock(&attached).size.unwrap_or(0) as i64);
         Ok(())
     }
 
     /// Ends when the sends so far have.
     fn emptied(&self) -> Result<impl Future<Output = Result<Status>> + use<>> {
         environment::running()?;
-        let mut sends = lock(&self.0).as_ref().map(|attached| attached.sends.clone()).unwrap_or_default();
-        Ok(message::until(move || {
-            forget_finished(&mut sends);
-            sends.is_empty().then(|| Ok(Status::empty()))
-        }))
+        let attached = lock(&self.0).clone().unwrap_or_default();
+        let serial = lock(&attached).serial;
+        Ok(message::until(move || lock(&attached).has_sent(serial).then(|| Ok(Status::empty()))))
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -73,46 +115,32 @@ impl Attachment {
     pub fn start_flush(&self, owner: Handle, place: HandlePlace) -> Result<()> {
         request::publish(Activity::spawn(self.emptied()?), owner, place)
     }
-
-    /// Its size and what is used of that.
-    fn account(&self) -> Option<(Option<usize>, Arc<AtomicUsize>)> {
-        lock(&self.0).as_ref().map(|attached| (attached.size, attached.used.clone()))
-    }
-}
-
-fn forget_finished(sends: &mut VecDeque<Activity>) {
-    while sends.front().is_some_and(Activity::is_over) {
-        sends.pop_front();
-    }
 }
 
 #[inline(never)]
 pub unsafe fn send(send: &Send, comm: &Comm) -> Result<()> {
-    let (len, post) = (send.buffer.len, comm.circle.post());
-    let found = [&comm.extras.buffer, &COMMON].into_iter().find_map(|place| Some((place, place.account()?)));
-    let (attachment, (size, used)) = found.ok_or_else(|| error!(ERR_BUFFER, "no buffer is attached"))?;
-    let size = size.unwrap_or(usize::MAX);
-    while used.fetch_update(Relaxed, Relaxed, |used| (len <= size - used).then_some(used + len)).is_err() {
-        if !post.progress() {
-            let used = used.load(Relaxed);
+    let found = [&comm.extras.buffer, &COMMON].into_iter().find_map(|place| lock(&place.0).clone());
+    let (shared, len) = (found.ok_or_else(|| error!(ERR_BUFFER, "no buffer is attached"))?, send.buffer.len);
+    let (mut attached, mut has_moved) = (lock(&shared), true);
+    while !attached.has_room(len) {
+        if !has_moved {
+            let (size, used) = (attached.size.unwrap_or(0), attached.used);
             return Err(error!(
                 ERR_BUFFER,
                 "{len} bytes do not fit the attached buffer: it has {size}, with {used} in use"
             ));
         }
+        // Progress may resume a flush, which takes the lock.
+        drop(attached);
+        has_moved = comm.circle.post().progress();
+        attached = lock(&shared);
     }
-    let mut copies = Schedule::default();
+    let mut copy = Schedule::default();
     // SAFETY: the program vouches for its buffer, and the copy outlives the send.
-    let sending = unsafe { send.of_copy(&mut copies).start(comm, Sending::Standard, false) }?;
-    let task = Activity::spawn(async move {
-        let sent = sending.completion().await;
-        drop(copies);
-        used.fetch_sub(len, Relaxed);
-        sent
-    });
-    if let Some(Attached { sends, .. }) = &mut *lock(&attachment.0) {
-        sends.push_back(task);
-        forget_finished(sends);
+    if let Activity::Transfer(transfer) = unsafe { send.of_copy(&mut copy).start(comm, Sending::Standard, false) }? {
+        let serial = attached.serial;
+        attached.sends.push_back(Pending { serial, transfer, len, copy });
+        (attached.serial, attached.used) = (serial + 1, attached.used + len);
     }
     Ok(())
 }

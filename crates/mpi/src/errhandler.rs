@@ -4,10 +4,13 @@ use crate::abi::{COMM_SELF, COMM_WORLD, ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_AR
 use crate::abi::{Handle, HandlePlace, is_standard, present};
 use crate::comm::Comm;
 use crate::counted::{CountedTable, Hold};
-use crate::table::Kind;
+use crate::lock;
+use crate::table::{Kind, slot_of};
 use crate::{Error, Result, codes, engine};
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fmt::Display;
+use std::sync::Mutex;
 
 type Function = unsafe extern "C" fn(*mut u8, *mut c_int, ...);
 
@@ -90,6 +93,17 @@ pub fn call(comm: &Comm, code: c_int) {
     comm.errhandler().invoke(comm.handle, code, "MPI_Comm_call_errhandler", &message);
 }
 
+/// By slot, the handler of the communicator that was last freed there. Requests on that may still fail.
+static BEQUEATHED: Mutex<BTreeMap<u32, (Handle, Errhandler)>> = Mutex::new(BTreeMap::new());
+
+/// Call when the program frees `comm`.
+pub fn bequeath(comm: &Comm) {
+    let handler = comm.errhandler();
+    if !matches!(handler, Errhandler::Initial) {
+        lock(&BEQUEATHED).insert(slot_of(comm.handle), (comm.handle, handler));
+    }
+}
+
 /// The handler for an error on `owner`, and the communicator that has it.
 fn responsible(owner: Handle) -> (Handle, Errhandler) {
     // An error with no communicator is for MPI_COMM_SELF. Before MPI 4.0 it was for the world, where it still goes if
@@ -106,7 +120,10 @@ fn responsible(owner: Handle) -> (Handle, Errhandler) {
 #[inline(never)]
 pub fn raise(mut error: Error, routine: &&str, owner: Handle) -> c_int {
     if !error.is_handled() {
-        let (owner, handler) = responsible(error.owner().unwrap_or(owner));
+        let bequeathed = error
+            .owner()
+            .and_then(|owner| lock(&BEQUEATHED).get(&slot_of(owner)).filter(|one| one.0 == owner).cloned());
+        let (owner, handler) = bequeathed.unwrap_or_else(|| responsible(error.owner().unwrap_or(owner)));
         error = handler.take(error, routine, owner);
     }
     error.code(routine)

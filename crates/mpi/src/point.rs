@@ -175,12 +175,7 @@ pub unsafe fn start_exchange(
         let send = if replaces { send.of_copy(&mut copies) } else { send };
         (send.start(comm, Sending::Standard, false)?, receive.start(comm))
     };
-    let both = async move {
-        let sent = sending.completion().await;
-        drop(copies);
-        sent.and(receiving.completion().await)
-    };
-    request::publish(Activity::spawn(both), comm.handle, place)
+    request::publish(Activity::Exchange(Arc::new((sending, receiving, copies))), comm.handle, place)
 }
 
 /// All four probes. It waits unless there is a `flag`, and sets the message aside if there is a `message`.
@@ -202,7 +197,8 @@ pub fn probe(
         Some(_) => post.claim(pattern).map(|(claim, delivery)| (Some(claim), delivery)),
         None => post.probe(pattern).map(|delivery| (None, delivery)),
     };
-    let found = if flag.is_some() { post.test(look) } else { Some(post.wait_for(look)) };
+    // A probe that always finds the same old message still has to move the others.
+    let found = if flag.is_some() { post.test(|| None).or_else(look) } else { Some(post.wait_for(look)) };
     flag.inspect(|flag| flag.set(found.is_some().into()));
     found.inspect(|&(_, delivery)| status.set(request::status_of(delivery)));
     if let Some(message) = message {

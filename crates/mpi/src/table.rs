@@ -30,6 +30,11 @@ pub enum Kind {
     Transfer = 15,
 }
 
+/// What is the same in all generations of a handle.
+pub fn slot_of(handle: Handle) -> u32 {
+    handle.0 % CAPACITY
+}
+
 impl Kind {
     /// The handle with this generation and index, for a table of another design too.
     #[inline(always)]
@@ -107,6 +112,8 @@ impl<T: Send + Sync + 'static> Table<T> {
     pub fn reserve(&'static self) -> Result<Vacancy<T>> {
         let Ledger { fresh, spent } = &mut *lock(&self.ledger);
         let handle = match spent.pop() {
+            // MPICH gives out the same handle again, and programs have come to use a freed datatype's in its place.
+            Some(last) if self.kind == Kind::Datatype => last,
             Some(Handle(last)) => self.kind.handle(last.wrapping_add(CAPACITY) & GENERATIONS | (last % CAPACITY)),
             None if *fresh < CAPACITY => self.kind.handle(std::mem::replace(fresh, *fresh + 1)),
             None => return Err(error!(ERR_NO_MEM, "the program has {CAPACITY} objects of this kind already")),

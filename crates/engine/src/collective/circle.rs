@@ -7,11 +7,16 @@ use crate::datatype::Buffer;
 use crate::job::Job;
 use crate::message::{Context, Label, Mode, Post, Purpose, Request};
 use crate::reduce::Reducer;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// Tags from here on are those of schedules that are kept, so that the others cannot come round to them.
 pub const KEPT: u32 = 1 << 31;
+
+/// How many circles with this rank as their first member have a team, and the most that may. A team's stages can take
+/// a quarter of a megabyte for each member, and a program may have tens of thousands of circles.
+static LED: AtomicUsize = AtomicUsize::new(0);
+const MOST_LED: usize = 64;
 
 /// Any ranks in any order, as one of them sees them; or another group, as seen from outside. It takes no shared
 /// memory until a collective is faster with some.
@@ -128,13 +133,11 @@ impl Circle {
     /// Plans a collective and runs it to its end.
     ///
     /// # Safety
-    /// Its buffers must be valid.
+    /// As for [`Schedule::perform`].
     #[inline(never)]
     pub unsafe fn perform(&self, collective: impl FnOnce(&mut Plan)) -> Result<()> {
-        let mut schedule = Schedule::default();
-        collective(&mut self.plan(&mut schedule, false));
         // SAFETY: as the caller promises.
-        unsafe { schedule.finish() }
+        unsafe { Schedule::perform(|schedule| collective(&mut self.plan(schedule, false))) }
     }
 
     /// Collective the first time. The members' team, unless there is no room for one.
@@ -145,14 +148,21 @@ impl Circle {
 
     #[cold]
     fn form_team(&self) -> &Option<Box<Team>> {
-        let team = (self.is_inside && self.size() > 1).then(|| self.new_team().ok().map(Box::new)).flatten();
+        let may_lead = self.me == 0 && LED.load(Relaxed) < MOST_LED;
+        let team = (self.is_inside && self.size() > 1).then(|| self.team_if(may_lead).ok().map(Box::new)).flatten();
+        LED.fetch_add(usize::from(may_lead && team.is_some()), Relaxed);
         self.team.get_or_init(|| team)
     }
 
     /// Collective. Makes a team of the members, of which this rank must be one. It fails on all or on none.
     pub fn new_team(&self) -> Result<Team> {
+        self.team_if(self.me == 0)
+    }
+
+    /// `leads` is true for the first member if it agrees.
+    fn team_if(&self, leads: bool) -> Result<Team> {
         let scratch = Scratch::current().ok_or_else(crate::job::not_running)?;
-        let mut offer = if self.me == 0 { scratch.offer(self.size()).0 } else { 0 };
+        let mut offer = if leads { scratch.offer(self.size()) } else { Offer::NO_ROOM }.0;
         let buffer = Buffer::dense((&raw mut offer).cast(), size_of::<u64>());
         // SAFETY: the word outlives the broadcast.
         unsafe { self.perform(|plan| plan.broadcast(&buffer, 0)) }?;
@@ -262,6 +272,14 @@ impl Circle {
         let from = Buffer::dense(own.as_ptr().cast_mut(), own.len());
         // SAFETY: the bytes are borrowed until the end.
         unsafe { self.collect(&Buffer::dense(all.as_mut_ptr(), all.len()), Some(&from), own.len()) }
+    }
+}
+
+impl Drop for Circle {
+    fn drop(&mut self) {
+        if self.me == 0 && self.team.get().is_some_and(Option::is_some) {
+            LED.fetch_sub(1, Relaxed);
+        }
     }
 }
 

@@ -34,17 +34,17 @@ impl Plan<'_> {
 
     /// Sends in the background.
     pub fn send(&mut self, member: usize, buffer: Buffer) {
-        self.schedule.steps.push(Step::Send(self.circle.peers()[member], self.label(self.circle.me()), buffer));
+        self.schedule.add(Step::Send(self.circle.peers()[member], self.label(self.circle.me()), buffer));
     }
 
     /// Receives in the background, until the next [`Plan::settle`] or the end.
     pub fn receive(&mut self, member: usize, buffer: Buffer) {
-        self.schedule.steps.push(Step::Receive(self.circle.peers()[member], self.label(member), buffer));
+        self.schedule.add(Step::Receive(self.circle.peers()[member], self.label(member), buffer));
     }
 
     /// Waits for the receives so far.
     pub fn settle(&mut self) {
-        self.schedule.steps.push(Step::Await);
+        self.schedule.add(Step::Await);
     }
 
     /// Sends each member what `outgoing` has for it, and receives what `incoming` has room for. Empty buffers are skipped.
@@ -131,7 +131,7 @@ impl Plan<'_> {
     }
 
     fn combine(&mut self, left: *const u8, right: &Buffer, reducer: &Reducer) {
-        self.schedule.steps.push(Step::Combine { reducer: reducer.clone(), left, right: right.start, len: right.len });
+        self.schedule.add(Step::Combine { reducer: reducer.clone(), left, right: right.start, len: right.len });
     }
 
     /// Runs `work` on dense stand-ins that are apart, where the buffers are not so themselves.

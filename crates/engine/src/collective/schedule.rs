@@ -1,10 +1,12 @@
-//! A collective as a list of messages and local steps. It is worked out once, and can be run any number of times, at
-//! once or in the background.
+//! A collective as a list of messages and local steps. It is worked out once, and can be run any number of times in the
+//! background. A blocking one takes each step as it is worked out.
 
-use crate::Result;
 use crate::datatype::Buffer;
-use crate::message::{Label, Mode, Post, Request};
+use crate::message::{self, Delivery, Label, Mode, Post, Request};
 use crate::reduce::Reducer;
+use crate::{Error, Result, job};
+use bytesize::ByteSize;
+use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 
 pub(super) enum Step {
@@ -25,31 +27,122 @@ pub(super) enum Step {
     },
 }
 
+/// One run of a schedule. It takes every step even after an error, so that the other members get through.
+#[derive(Default)]
+struct Run {
+    sends: SmallVec<[Request; 8]>,
+    receives: SmallVec<[Request; 8]>,
+    /// The length and the room of a message that was too short. That matters only if it is to be combined.
+    shortfall: Option<(usize, usize)>,
+    error: Option<Error>,
+}
+
+impl Run {
+    /// Takes any step but [`Step::Await`].
+    #[inline(always)]
+    unsafe fn take(&mut self, step: &Step, is_attended: bool) {
+        let (post, mode) = (Post::current(), Mode { is_synchronous: false, is_attended });
+        // SAFETY: the caller vouches for the buffers, within whose lengths a step stays.
+        unsafe {
+            match step {
+                Step::Send(peer, label, buffer) => self.sends.extend(post.start_send(*peer, *label, buffer, mode)),
+                Step::Receive(peer, label, buffer) => {
+                    self.receives.push(post.start_receive(Some(*peer), *label, buffer.clone()));
+                }
+                Step::Await => {}
+                Step::Copy { to, from } => {
+                    to.copy_from(from, from.len.min(to.len));
+                    self.check(message::fits(from.len, to.len));
+                }
+                Step::Combine { reducer, left, right, len } => match self.shortfall {
+                    None => reducer.combine_into(*left, *right, len / reducer.size()),
+                    Some((len, room)) => self.check(Err(error!(Mismatch, "an operand has {len} bytes, not {room}"))),
+                },
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn check(&mut self, result: Result<()>) {
+        if let Err(error) = result {
+            self.error.get_or_insert(error);
+        }
+    }
+
+    #[inline(always)]
+    fn note(&mut self, Delivery { len, room, .. }: Delivery) {
+        self.shortfall = self.shortfall.or((len < room).then_some((len, room)));
+        self.check(message::fits(len, room));
+    }
+
+    #[inline(never)]
+    unsafe fn take_and_wait(&mut self, step: &Step) {
+        // SAFETY: as the caller promises.
+        unsafe { self.take(step, true) };
+        if let Step::Await = step {
+            (0..self.receives.len()).for_each(|index| self.note(Post::current().wait(self.receives[index])));
+            self.receives.clear();
+        }
+    }
+}
+
 /// The list. [`Circle::plan`](super::Circle::plan) adds to it.
 #[derive(Default)]
 pub struct Schedule {
-    pub(super) steps: Vec<Step>,
+    steps: Vec<Step>,
     temporaries: Vec<Vec<MaybeUninit<u128>>>,
+    /// Present if steps are taken at once.
+    run: Option<Run>,
 }
 
-// SAFETY: its pointers are used only by `run`, whose caller vouches for them.
+// SAFETY: its pointers are used only where a caller vouches for them.
 unsafe impl Send for Schedule {}
 // SAFETY: likewise.
 unsafe impl Sync for Schedule {}
 
 impl Schedule {
-    /// Memory that lasts as long as the schedule, aligned for any number.
+    /// Takes each step that `plan` adds at once, and waits for the end.
+    ///
+    /// # Safety
+    /// The buffers must be valid, and `plan` must not unwind.
+    #[inline(always)]
+    pub unsafe fn perform(plan: impl FnOnce(&mut Self)) -> Result<()> {
+        let mut schedule = Self { run: Some(Run::default()), ..Self::default() };
+        plan(&mut schedule);
+        let Some(run) = &mut schedule.run else { unreachable!() };
+        if !run.receives.is_empty() {
+            // SAFETY: it has no buffers.
+            unsafe { run.take_and_wait(&Step::Await) };
+        }
+        run.sends.iter().for_each(|&send| _ = Post::current().wait(send));
+        run.error.take().map_or(Ok(()), Err)
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, step: Step) {
+        match &mut self.run {
+            // SAFETY: the caller of `perform` vouches for the buffers.
+            Some(run) => unsafe { run.take_and_wait(&step) },
+            None => self.steps.push(step),
+        }
+    }
+
+    /// Memory that lasts as long as the schedule, aligned for any number. If there is none the job ends, since the
+    /// other members may be under way.
     pub fn temporary(&mut self, len: usize) -> Buffer {
-        let mut memory: Vec<MaybeUninit<u128>> = Vec::with_capacity(len.div_ceil(size_of::<u128>()));
+        let mut memory: Vec<MaybeUninit<u128>> = Vec::new();
+        if memory.try_reserve_exact(len.div_ceil(size_of::<u128>())).is_err() {
+            job::abort("rank", "messages", &error!(Memory, "cannot allocate {} for a copy", ByteSize(len as u64)));
+        }
         let buffer = Buffer::dense(memory.as_mut_ptr().cast(), len);
-        self.temporaries.push(memory);
+        self.temporaries.extend((len > 0).then_some(memory));
         buffer
     }
 
     /// Adds a local copy, unless both are the same.
     pub fn copy(&mut self, to: &Buffer, from: &Buffer) {
         if from.len > 0 && !to.is_same_as(from) {
-            self.steps.push(Step::Copy { to: to.clone(), from: from.clone() });
+            self.add(Step::Copy { to: to.clone(), from: from.clone() });
         }
     }
 
@@ -60,48 +153,24 @@ impl Schedule {
         copy
     }
 
-    /// Takes every step, even after a message was too long for its buffer, so that the other members get through.
+    /// Takes the steps, and suspends where one has to wait.
     ///
     /// # Safety
     /// The buffers must be valid until the end, and the schedule must not be running already.
-    pub async unsafe fn run(&self, is_attended: bool) -> Result<()> {
-        let (post, mode) = (Post::current(), Mode { is_synchronous: false, is_attended });
-        let (mut sends, mut receives, mut result) = (Vec::<Request>::new(), Vec::new(), Ok(()));
+    pub async unsafe fn run(&self) -> Result<()> {
+        let (post, mut run) = (Post::current(), Run::default());
         for step in self.steps.iter().chain([&Step::Await]) {
-            // SAFETY: as the caller promises. A step stays within the lengths of its buffers.
-            unsafe {
-                match step {
-                    Step::Send(peer, label, buffer) => sends.extend(post.start_send(*peer, *label, buffer, mode)),
-                    Step::Receive(peer, label, buffer) => {
-                        receives.push(post.start_receive(Some(*peer), *label, buffer.clone()));
-                    }
-                    Step::Await => {
-                        for request in receives.drain(..) {
-                            result = result.and(post.completion(request).await.whole().map(drop));
-                        }
-                    }
-                    Step::Copy { to, from } => {
-                        to.copy_from(from, from.len.min(to.len));
-                        result = result.and(crate::message::fits(from.len, to.len));
-                    }
-                    Step::Combine { reducer, left, right, len } => {
-                        reducer.combine_into(*left, *right, len / reducer.size())
-                    }
+            // SAFETY: as the caller promises.
+            unsafe { run.take(step, false) };
+            if let Step::Await = step {
+                for receive in std::mem::take(&mut run.receives) {
+                    run.note(post.completion(receive).await);
                 }
             }
         }
-        for request in sends {
-            post.completion(request).await;
+        for &send in &run.sends {
+            post.completion(send).await;
         }
-        result
-    }
-
-    /// Runs it to its end.
-    ///
-    /// # Safety
-    /// As for [`Schedule::run`].
-    pub unsafe fn finish(&self) -> Result<()> {
-        // SAFETY: as the caller promises.
-        Post::current().run(unsafe { self.run(true) })
+        run.error.map_or(Ok(()), Err)
     }
 }

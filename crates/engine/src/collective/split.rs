@@ -9,7 +9,7 @@ use crate::{Error, RANK, Result};
 pub struct Offer(pub u64);
 
 impl Offer {
-    const NO_ROOM: Self = Self(u64::MAX);
+    pub(super) const NO_ROOM: Self = Self(u64::MAX);
     const MISMATCH: Self = Self(u64::MAX - 1);
 }
 

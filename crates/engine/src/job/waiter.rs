@@ -197,6 +197,14 @@ impl Job {
     /// Call when a test that programs repeat in a loop comes out false.
     #[inline]
     pub fn give_way(&self) {
+        if !self.progress.get().is_some_and(|step| step()) {
+            self.let_others_run();
+        }
+    }
+
+    /// The same, for a caller that has just found no message to move.
+    #[inline]
+    pub(crate) fn let_others_run(&self) {
         self.leave_if_ending();
         if self.crowded {
             thread::yield_now();

@@ -66,6 +66,20 @@ fn switch(image: &Image, moved: &Moved) -> io::Result<()> {
     for (pages, offset) in &moved.pieces {
         copies.push(Mapping::shared(moved.board.file(), *offset, pages.len())?);
     }
+    // Constants can lie between variables, and peers find all of that span in the file.
+    for pair in moved.pieces.windows(2) {
+        let (gap, offset) = (pair[0].0.end..pair[1].0.start, pair[0].1 + pair[0].0.len());
+        for constants in &image.read_only {
+            let (start, end) = (gap.start.max(constants.start / page_size() * page_size()), gap.end.min(constants.end));
+            if start < end {
+                let copy = Mapping::shared(moved.board.file(), offset + start - gap.start, end - start)?;
+                // SAFETY: both are mapped in whole pages, among which the page is.
+                (start..end)
+                    .step_by(page_size())
+                    .for_each(|page| unsafe { copy_unless_zero(copy.start() + page - start, page) });
+            }
+        }
+    }
     let used: Vec<_> = image.writable.iter().map(|piece| piece.used_pages()).collect();
     // From here on nothing may allocate, since the executable may have its own `malloc`.
     for ((copy, used), (pages, _)) in copies.drain(..).zip(&used).zip(&moved.pieces) {

@@ -12,7 +12,9 @@ use super::{Label, Mode};
 use crate::datatype::Buffer;
 use crate::job::{self, Interest, Job};
 use crate::{Error, Result};
+use rustc_hash::FxHashMap;
 use slab::Slab;
+use std::task::Waker;
 
 /// Where a transfer has got to.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +43,7 @@ pub struct Transfer {
     pub stage: Stage,
     /// The rank at the other end, or [`NOBODY`] if it may be any.
     pub peer: u32,
-    /// The transfer there.
+    /// The transfer there; or for a queued send, its place in the queue.
     pub partner: u32,
     /// The message's length.
     pub len: usize,
@@ -53,6 +55,8 @@ pub struct Transfer {
     pub timing: Option<Timing>,
     /// Whether nobody will ask how it ended.
     pub is_abandoned: bool,
+    /// Whether it is among the office's `wakers`.
+    pub is_watched: bool,
     /// See [`Post::set_note`](super::Post::set_note).
     pub note: u32,
 }
@@ -60,8 +64,22 @@ pub struct Transfer {
 impl Transfer {
     #[inline(always)]
     pub fn new(buffer: Buffer, label: Label, stage: Stage, peer: u32, len: usize) -> Self {
-        let (moved, cookie, timing, is_abandoned, note) = Default::default();
-        Self { buffer, label, stage, peer, partner: NOBODY, len, due: len, moved, cookie, timing, is_abandoned, note }
+        let (moved, cookie, timing, is_abandoned, is_watched, note) = Default::default();
+        Self {
+            buffer,
+            label,
+            stage,
+            peer,
+            partner: NOBODY,
+            len,
+            due: len,
+            moved,
+            cookie,
+            timing,
+            is_abandoned,
+            is_watched,
+            note,
+        }
     }
 
     #[inline(always)]
@@ -84,6 +102,10 @@ pub struct Office {
     pub callers: Vec<u32>,
     /// The ranks for which something waits to be sent.
     pub backlogged: Vec<u32>,
+    /// The unmatched arrivals that their senders can take back, by sender and send. Kept from when one first tries.
+    pub recallable: Option<FxHashMap<(u32, u32), u32>>,
+    /// The tasks that wait for transfers.
+    pub wakers: FxHashMap<u32, Waker>,
     pub fetcher: Fetcher,
     pub traffic: Traffic,
 }
@@ -110,6 +132,8 @@ impl Office {
             senders: (0..job.ranks()).map(|_| None).collect(),
             callers: Vec::new(),
             backlogged: Vec::new(),
+            recallable: None,
+            wakers: FxHashMap::default(),
             traffic: Traffic::default(),
         })
     }
@@ -140,7 +164,7 @@ impl Office {
     pub fn finish(&mut self, id: u32, stage: Stage) {
         let transfer = self.transfer(id);
         transfer.stage = stage;
-        if transfer.is_abandoned || transfer.cookie != 0 {
+        if transfer.is_abandoned || transfer.is_watched || transfer.cookie != 0 {
             self.clean_up(id);
         }
         self.wake_threads();
@@ -156,6 +180,7 @@ impl Office {
     fn clean_up(&mut self, id: u32) {
         let cookie = std::mem::take(&mut self.transfer(id).cookie);
         self.fetcher.withdraw(cookie);
+        self.wakers.remove(&id).into_iter().for_each(Waker::wake);
         if self.transfer(id).is_abandoned {
             self.transfers.remove(id as usize);
         }

@@ -1,6 +1,6 @@
 //! What the layers above call, from any thread.
 
-use super::background::{self, Background, Task};
+use super::background;
 use super::office::{Office, Stage, Transfer};
 use super::packet::NOBODY;
 use super::{Label, Mode, traffic};
@@ -8,8 +8,10 @@ use crate::Result;
 use crate::datatype::Buffer;
 use crate::job::{Interest, Job};
 use crate::sync::Biased;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::OnceLock;
+use std::task::{Poll, Waker};
 
 /// A wait for one rank looks at the others once in this many polls.
 const FOCUS: u32 = 8;
@@ -81,7 +83,6 @@ impl Office {
 pub struct Post {
     job: &'static Job,
     office: Biased<Office>,
-    background: Background,
 }
 
 static POST: OnceLock<Post> = OnceLock::new();
@@ -93,7 +94,7 @@ impl Post {
             return Ok(post);
         }
         let office = Biased::new(Office::new(job)?);
-        let post = POST.get_or_init(|| Self { job, office, background: Background::default() });
+        let post = POST.get_or_init(|| Self { job, office });
         job.progress.get_or_init(|| || Self::current().step_aside());
         Ok(post)
     }
@@ -177,7 +178,7 @@ impl Post {
         self.office(|office| {
             let id = office.unmatched.find(pattern)?;
             if claims {
-                office.unmatched.remove(id);
+                office.unlist(id);
             }
             let (label, len) = (office.arrivals[id as usize].label, office.arrivals[id as usize].len);
             Some((Claim(id), Delivery { source: label.source(), tag: label.tag, len, room: len, is_cancelled: false }))
@@ -272,7 +273,18 @@ impl Post {
 
     /// Suspends until the transfer has ended, and uses the request up.
     pub fn completion(&self, request: Request) -> impl Future<Output = Delivery> {
-        background::until(move || self.take(request))
+        poll_fn(move |context| {
+            self.office(|office| {
+                office.take(request.0).map_or_else(
+                    || {
+                        office.transfer(request.0).is_watched = true;
+                        office.wakers.insert(request.0, context.waker().clone());
+                        Poll::Pending
+                    },
+                    Poll::Ready,
+                )
+            })
+        })
     }
 
     /// Does what can be done without waiting. Returns whether there was anything.
@@ -290,7 +302,7 @@ impl Post {
 
     #[inline(always)]
     fn step_background(&self) -> bool {
-        let has_ended = !self.background.is_idle() && self.background.step();
+        let has_ended = background::is_any_woken() && background::step();
         if has_ended {
             self.wake_threads();
         }
@@ -302,7 +314,7 @@ impl Post {
     pub fn test<T>(&self, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
         poll().or_else(|| {
             if !self.progress() {
-                self.job.give_way();
+                self.job.let_others_run();
             }
             poll()
         })
@@ -323,7 +335,7 @@ impl Post {
     #[inline(always)]
     pub fn run<T>(&self, operation: impl Future<Output = T>) -> T {
         let mut operation = pin!(operation);
-        self.wait_for(|| background::poll(operation.as_mut()))
+        self.wait_for(|| background::poll(operation.as_mut(), Waker::noop()))
     }
 
     /// Starts an operation, and leaves the rest of it to whichever thread makes progress.
@@ -331,7 +343,7 @@ impl Post {
     /// # Safety
     /// It must be sound to move the operation to another thread.
     pub unsafe fn spawn(&self, operation: impl Future<Output = ()> + 'static) {
-        self.background.add(Task(Box::pin(operation)));
+        background::add(Box::pin(operation));
     }
 
     /// Collective. Moves what can still move, so that a send which nobody waits for is not lost. `barrier` is one of

@@ -114,6 +114,12 @@ impl<const LISTS: usize> Queue<LISTS> {
         self.indexed[list] = self.serial;
     }
 
+    /// All entries, oldest first.
+    pub fn ids(&self) -> impl Iterator<Item = u32> {
+        let present = |id: u32| (id != NONE).then_some(id);
+        std::iter::successors(present(self.all.after), move |&id| present(self.entries[id as usize].links[0].after))
+    }
+
     fn first_under(&self, pattern: Label) -> Option<u32> {
         self.buckets.get(&pattern).map(|bucket| bucket.after)
     }
@@ -161,12 +167,6 @@ impl Arrivals {
         self.index(1 + pattern.shape());
         self.first_under(pattern)
     }
-
-    /// All that have exactly this label.
-    pub fn all_with(&mut self, label: Label) -> impl Iterator<Item = u32> {
-        let next = |entries: &[Entry<_>], id: u32| Some(entries[id as usize].links[1].after).filter(|&id| id != NONE);
-        std::iter::successors(self.search(label), move |&id| next(&self.entries, id))
-    }
 }
 
 #[cfg(test)]
@@ -206,10 +206,7 @@ mod tests {
                         }
                     }
                     _ if shape < posted.len() => receives.remove(posted.remove(shape).0),
-                    _ => {
-                        let expected = arrived.iter().filter(|entry| entry.1 == label).map(|entry| entry.0);
-                        prop_assert!(arrivals.all_with(label).eq(expected));
-                    }
+                    _ => prop_assert!(arrivals.ids().eq(arrived.iter().map(|entry| entry.0))),
                 }
             }
         }

@@ -52,6 +52,12 @@ pub struct Arrival {
 }
 
 impl Arrival {
+    /// Its sender and its send, if that waits for a match.
+    fn origin(&self) -> Option<(u32, u32)> {
+        let (Content::Stored(_, send) | Content::Announced(Offer { send, .. })) = self.content else { return None };
+        (send != NOBODY).then_some((self.peer, send))
+    }
+
     /// What it counts for in [`Sender::held`]. Announcements are free, as each has a send that waits.
     fn weight(&self) -> usize {
         if let Content::Announced(_) = self.content { 0 } else { self.len + 2 * size_of::<Self>() }
@@ -66,7 +72,7 @@ impl Office {
         let id = self.transfers.insert(Transfer::new(buffer, pattern, Stage::Posted, peer, 0)) as u32;
         match self.unmatched.find(pattern) {
             Some(arrival) => {
-                self.unmatched.remove(arrival);
+                self.unlist(arrival);
                 self.hand_over(arrival, id);
             }
             None => self.posted.push(id, pattern),
@@ -221,8 +227,20 @@ impl Office {
         let label = arrival.label;
         let id = self.arrivals.insert(arrival) as u32;
         self.unmatched.push(id, label);
+        if let Some(recallable) = &mut self.recallable {
+            recallable.extend(self.arrivals[id as usize].origin().zip(Some(id)));
+        }
         self.wake_threads();
         id
+    }
+
+    /// Takes an arrival out of its queue.
+    #[inline(never)]
+    pub fn unlist(&mut self, arrival: u32) {
+        self.unmatched.remove(arrival);
+        if let Some(recallable) = &mut self.recallable {
+            self.arrivals[arrival as usize].origin().map(|origin| recallable.remove(&origin));
+        }
     }
 
     fn let_go(&mut self, arrival: u32) -> Arrival {
@@ -251,16 +269,9 @@ impl Office {
 
     /// Answers [`Packet::Recall`].
     fn give_back(&mut self, peer: u32, label: Label, send: u32) {
-        let is_recalled = |&id: &u32| {
-            let arrival = &self.arrivals[id as usize];
-            let (Content::Stored(_, its) | Content::Announced(Offer { send: its, .. })) = arrival.content else {
-                return false;
-            };
-            (arrival.peer, its) == (peer, send)
-        };
-        let recalled = self.unmatched.all_with(label).find(is_recalled);
-        if let Some(id) = recalled {
-            self.unmatched.remove(id);
+        let all = || self.unmatched.ids().filter_map(|id| self.arrivals[id as usize].origin().zip(Some(id))).collect();
+        if let Some(&id) = self.recallable.get_or_insert_with(all).get(&(peer, send)) {
+            self.unlist(id);
             self.let_go(id);
             self.notify(peer, label, Packet::Recalled { send });
         }

@@ -26,6 +26,7 @@ impl Mode {
 enum Parcel {
     Message(u32),
     Note(Label, Packet),
+    Cancelled,
 }
 
 /// What a rank has for one that it sends to.
@@ -33,6 +34,8 @@ pub struct Receiver {
     pub outlet: Outlet,
     /// What had no room, in order.
     parcels: VecDeque<Parcel>,
+    /// How many have left that queue. It wraps.
+    departed: u32,
     /// Announced sends that have been asked for. They go when no parcel waits, so as not to hold one up.
     streams: VecDeque<u32>,
     is_listed: bool,
@@ -40,7 +43,7 @@ pub struct Receiver {
 
 impl Receiver {
     pub fn new(outlet: Outlet) -> Self {
-        Self { outlet, parcels: VecDeque::new(), streams: VecDeque::new(), is_listed: false }
+        Self { outlet, parcels: VecDeque::new(), departed: 0, streams: VecDeque::new(), is_listed: false }
     }
 }
 
@@ -91,7 +94,10 @@ impl Office {
         let id =
             self.transfers.insert(Transfer::new(buffer.clone(), label, Stage::Queued(mode), peer, buffer.len)) as u32;
         if !(self.receiver(peer).parcels.is_empty() && self.dispatch(id)) {
-            self.hold_back(peer).parcels.push_back(Parcel::Message(id));
+            let Receiver { parcels, departed, .. } = self.hold_back(peer);
+            let place = departed.wrapping_add(parcels.len() as u32);
+            parcels.push_back(Parcel::Message(id));
+            self.transfer(id).partner = place;
         } else if self.transfer(id).is_over() {
             self.transfers.remove(id as usize);
             return None;
@@ -164,7 +170,8 @@ impl Office {
     /// Sends a packet with no data, now or when there is room.
     pub fn notify(&mut self, peer: u32, label: Label, packet: Packet) {
         let Receiver { outlet, parcels, .. } = self.receiver(peer);
-        if parcels.is_empty() && outlet.has_room(0) {
+        // An answer may overtake our own messages, but a recall must follow its send.
+        if (parcels.is_empty() || !matches!(packet, Packet::Recall { .. })) && outlet.has_room(0) {
             outlet.send(label, packet, 0);
         } else {
             self.hold_back(peer).parcels.push_back(Parcel::Note(label, packet));
@@ -197,10 +204,10 @@ impl Office {
 
     /// Takes a send back, if no receive has matched it.
     pub fn recall(&mut self, id: u32) {
-        let Transfer { stage, peer, label, .. } = *self.transfer(id);
+        let Transfer { stage, peer, label, partner: place, .. } = *self.transfer(id);
         if let Stage::Queued(_) = stage {
-            let parcels = &mut self.receiver(peer).parcels;
-            parcels.retain(|parcel| !matches!(parcel, Parcel::Message(other) if *other == id));
+            let Receiver { parcels, departed, .. } = self.receiver(peer);
+            parcels[place.wrapping_sub(*departed) as usize] = Parcel::Cancelled;
             self.finish(id, Stage::Cancelled);
         } else if matches!(stage, Stage::Offered | Stage::Flowing { awaits_match: true }) {
             self.notify(peer, label, Packet::Recall { send: id });
@@ -215,11 +222,14 @@ impl Office {
             let is_out = match parcel {
                 Parcel::Message(id) => self.dispatch(id),
                 Parcel::Note(label, packet) => outlet.has_room(0).then(|| outlet.send(label, packet, 0)).is_some(),
+                Parcel::Cancelled => true,
             };
             if !is_out {
                 self.receiver(peer).parcels.push_front(parcel);
                 return self.receiver(peer).outlet.mileage() != start;
             }
+            let departed = &mut self.receiver(peer).departed;
+            *departed = departed.wrapping_add(1);
         }
         while let Some(&id) = self.receiver(peer).streams.front() {
             let (transfer, outlet) = self.outgoing(id);

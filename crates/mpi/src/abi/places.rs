@@ -70,11 +70,6 @@ impl IntegerPlace {
             false => Place(self.pointer.cast()).set(value.try_into().unwrap_or(UNDEFINED.get())),
         }
     }
-
-    /// Whether [`Self::set`] can store this value.
-    pub fn holds(self, value: i64) -> bool {
-        self.is_wide || c_int::try_from(value).is_ok()
-    }
 }
 
 impl From<Place<c_int>> for IntegerPlace {

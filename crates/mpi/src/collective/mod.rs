@@ -49,18 +49,21 @@ fn is_plain(comm: &Comm, form: Form) -> bool {
 /// Plans a collective, and runs it as `form` says. Every rank gets here, even with nothing to do.
 #[inline(never)]
 unsafe fn launch(comm: &Comm, form: Form, collective: &dyn Fn(&mut Plan)) -> Result<()> {
-    let mut schedule = Schedule::default();
-    collective(&mut comm.circle.plan(&mut schedule, matches!(form, Form::Persistent(_))));
+    let planned = |is_kept| {
+        let mut schedule = Schedule::default();
+        collective(&mut comm.circle.plan(&mut schedule, is_kept));
+        Arc::new(schedule)
+    };
     let start = |schedule: Arc<Schedule>| {
         // SAFETY: the program vouches for its buffers, and a request is started only when it is inactive.
-        Activity::spawn(async move { Ok(unsafe { schedule.run(false) }.await.map(|()| Status::empty())?) })
+        Activity::spawn(async move { Ok(unsafe { schedule.run() }.await.map(|()| Status::empty())?) })
     };
     match form {
         // SAFETY: the program vouches for its buffers.
-        Form::Blocking => Ok(unsafe { schedule.finish() }?),
-        Form::Immediate(place) => request::publish(start(schedule.into()), comm.handle, place),
+        Form::Blocking => Ok(unsafe { comm.circle.perform(collective) }?),
+        Form::Immediate(place) => request::publish(start(planned(false)), comm.handle, place),
         Form::Persistent(place) => {
-            let schedule = Arc::new(schedule);
+            let schedule = planned(true);
             request::persistent(comm.handle, move || Ok(start(schedule.clone())), place)
         }
     }

@@ -13,12 +13,11 @@ use std::ffi::c_int;
 
 #[inline(always)]
 pub fn barrier(comm: &Comm, form: Form) -> Result<()> {
-    // SAFETY: it has no buffers.
     if is_plain(comm, form) {
-        Ok(comm.circle.barrier()?)
-    } else {
-        unsafe { launch(comm, form, &|plan| plan.barrier()) }
+        return Ok(comm.circle.barrier()?);
     }
+    // SAFETY: it has no buffers.
+    unsafe { launch(comm, form, &|plan| plan.barrier()) }
 }
 
 #[inline(always)]

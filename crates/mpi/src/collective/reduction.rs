@@ -22,7 +22,9 @@ pub struct Operands {
 
 #[inline(always)]
 pub fn check_apart(from: &Buffer, to: &Buffer, is_in_place: bool) -> Result<()> {
-    if !is_in_place && from.start == to.start && to.len > 0 && !from.start.is_null() {
+    // Two datatypes can pick different bytes from one address.
+    let coincide = from.start == to.start && (from.is_same_as(to) || from.layout.is_none() && to.layout.is_none());
+    if !is_in_place && coincide && to.len > 0 && !from.start.is_null() {
         return Err(error!(ERR_BUFFER, "sendbuf and recvbuf are the same; pass MPI_IN_PLACE as sendbuf"));
     }
     Ok(())

@@ -39,10 +39,10 @@ impl Draft {
         Ok((Self { original: comm.clone(), vacancy, extras, schedule, contexts }, copied))
     }
 
-    async fn complete(self, is_attended: bool) -> Result<()> {
+    async fn complete(self) -> Result<()> {
         // SAFETY: the schedule's only buffer is its own temporary, which has been filled.
         let fresh = unsafe {
-            self.schedule.run(is_attended).await?;
+            self.schedule.run().await?;
             self.contexts.start.cast::<[u64; 2]>().read().map(Context::from_word)
         };
         let (me, addressed) = (self.original.rank(), self.original.circle.peers().clone());
@@ -57,7 +57,7 @@ impl Draft {
     fn finish(self, copied: Result<()>, place: HandlePlace) -> Result<()> {
         place.set(self.vacancy.handle);
         let post = self.original.circle.post();
-        post.run(self.complete(true)).and(copied).inspect_err(|_| {
+        post.run(self.complete()).and(copied).inspect_err(|_| {
             // This deletes the attributes that were copied. The first failure is the one to report.
             let _ = super::free(place);
             place.set(COMM_NULL.get());
@@ -77,5 +77,5 @@ pub fn immediate(comm: &Arc<Comm>, info: Option<&Arc<Info>>, place: HandlePlace,
         return draft.finish(copied, place);
     }
     place.set(draft.vacancy.handle);
-    request::spawn(comm, draft.complete(false), request)
+    request::spawn(comm, draft.complete(), request)
 }

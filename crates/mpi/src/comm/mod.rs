@@ -145,6 +145,7 @@ pub fn free(place: HandlePlace) -> Result<()> {
         return Err(error!(ERR_COMM, "comm is predefined, and cannot be freed").on(handle));
     }
     comm.extras.attributes.clear(handle).map_err(|error| error.on(handle))?;
+    crate::errhandler::bequeath(comm);
     COMMS.remove(handle);
     place.set(COMM_NULL.get());
     Ok(())

@@ -150,7 +150,8 @@ pub fn test(
     status: StatusPlace,
 ) -> Result<()> {
     let request = Request::get(handle, "request")?;
-    let is_over = attempt(|| request.is_over().unwrap_or(true).then_some(())).is_some();
+    // Programs test a null request to make progress.
+    let is_over = attempt(|| request.is_over().filter(|&is_over| is_over)).is_some() || request.is_over().is_none();
     flag.set(is_over.into());
     if is_over { request.conclude(place, status) } else { Ok(()) }
 }

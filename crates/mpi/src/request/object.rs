@@ -3,6 +3,7 @@
 use super::general::General;
 use super::{Request, from_nobody, report, set_empty};
 use crate::abi::{Handle, HandlePlace, REQUEST_NULL, Status, StatusPlace};
+use crate::engine::collective::Schedule;
 use crate::engine::message::{self, Post};
 use crate::table::{Kind, Table};
 use crate::{Result, lock};
@@ -18,6 +19,8 @@ pub enum Activity {
     /// A receive from `MPI_PROC_NULL`.
     FromNobody,
     Transfer(message::Request),
+    /// A send, a receive, and perhaps a copy of what is sent.
+    Exchange(Arc<(Activity, Activity, Schedule)>),
     Task(Arc<OnceLock<Result<Status>>>),
 }
 
@@ -31,10 +34,11 @@ impl Activity {
         Self::Task(outcome)
     }
 
-    pub fn is_over(&self) -> bool {
+    fn is_over(&self) -> bool {
         match self {
             Self::Sent | Self::FromNobody => true,
             Self::Transfer(transfer) => Post::current().peek(*transfer).is_some(),
+            Self::Exchange(both) => both.0.is_over() && both.1.is_over(),
             Self::Task(outcome) => outcome.get().is_some(),
         }
     }
@@ -49,18 +53,38 @@ impl Activity {
                 let post = Post::current();
                 report(if last { post.wait(transfer) } else { post.wait_for(|| post.peek(transfer)) }, status)?;
             }
+            Self::Exchange(both) => Self::conclude_exchange(&both.0, &both.1, last, status)?,
             Self::Task(outcome) => status.set(Post::current().wait_for(|| outcome.get()).clone()?),
         }
         Ok(())
     }
 
-    /// For a task, in place of [`Activity::conclude`].
-    pub async fn completion(self) -> Result<Status> {
+    #[inline(never)]
+    fn conclude_exchange(send: &Self, receive: &Self, last: bool, status: StatusPlace) -> Result<()> {
+        receive.conclude(last, status).and(send.conclude(last, StatusPlace::IGNORED))
+    }
+
+    fn cancel(&self) {
         match self {
-            Self::Transfer(transfer) => Ok(super::status_of(Post::current().completion(transfer).await.whole()?)),
-            Self::FromNobody => Ok(from_nobody()),
-            Self::Sent => Ok(Status::empty()),
-            Self::Task(outcome) => message::until(|| outcome.get().cloned()).await,
+            &Self::Transfer(transfer) => Post::current().cancel(transfer),
+            Self::Exchange(both) => [&both.0, &both.1].into_iter().for_each(Self::cancel),
+            // It is too late.
+            _ => {}
+        }
+    }
+
+    /// Lets it go on with nobody to ask about it, and keeps `kept` for as long.
+    pub fn abandon(&self, kept: impl Sized + 'static) {
+        match self {
+            &Self::Transfer(transfer) => {
+                Self::spawn(async move {
+                    Post::current().completion(transfer).await;
+                    drop(kept);
+                    Ok(Status::empty())
+                });
+            }
+            Self::Exchange(both) => [&both.0, &both.1].into_iter().for_each(|half| half.abandon(both.clone())),
+            _ => {}
         }
     }
 }
@@ -157,13 +181,8 @@ impl Object {
         if let Some(general) = self.general() {
             return general.cancel();
         }
-        match *lock(&self.activity) {
-            Some(Activity::Transfer(transfer)) => Post::current().cancel(transfer),
-            None => return Err(error!(ERR_REQUEST, "request is not active").on(self.owner)),
-            // It is too late.
-            Some(_) => {}
-        }
-        Ok(())
+        let cancelled = lock(&self.activity).as_ref().map(Activity::cancel);
+        cancelled.ok_or_else(|| error!(ERR_REQUEST, "request is not active").on(self.owner))
     }
 
     /// Ends the program's use of `handle`, which is this object's. What has started goes on.
@@ -171,9 +190,8 @@ impl Object {
         if let Some(general) = self.general() {
             return general.let_go(handle);
         }
-        if let Some(Activity::Transfer(transfer)) = lock(&self.activity).take() {
-            Post::current().abandon(transfer);
-        }
+        let activity = lock(&self.activity).take();
+        activity.inspect(|activity| activity.abandon(()));
         OBJECTS.remove(handle);
         Ok(())
     }

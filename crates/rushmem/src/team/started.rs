@@ -39,11 +39,11 @@ impl Team {
         unsafe {
             scope.spawn(async move {
                 most.start.cast::<Terms>().write(terms);
-                in_step(routine, check.run(false).await);
+                in_step(routine, check.run().await);
                 if most.start.cast::<Terms>().read() != terms {
                     end_job(routine, &error!(Mismatch, "another rank has started a different collective"));
                 }
-                in_step(routine, body.run(false).await);
+                in_step(routine, body.run().await);
             })
         }
     }
