@@ -11,7 +11,7 @@ TESTS = Path(__file__).resolve().parent
 # Only a hang should reach this, however slow the machine.
 PATIENCE_S = 300
 # Settings that would change what a test sees.
-SETTINGS = ("SHMEM_", "SMA_", "RUSHMEM_", "MPICH_", "OMPI_")
+SETTINGS = ("SHMEM_", "SMA_", "RUSHMEM_", "MPICH_", "OMPI_", "MPIEXEC_")
 # The compiler wrappers for C and for C++.
 WRAPPERS = {"shmem": ("oshcc", "oshc++"), "mpich": ("mpicc", "mpicxx"), "standard": ("mpicc_abi", "mpicxx_abi")}
 

@@ -122,6 +122,13 @@ def test_variables_reach_the_programs_that_they_are_for(mpiexec, first, second, 
     assert said(mpiexec(f"{first} {say('$A $B')} : {second} {say('$A $B')}", env={"A": "a", "B": "b"})) == seen
 
 
+@pytest.mark.parametrize(("option", "env"), [("--timeout 1", {}), ("", {"MPIEXEC_TIMEOUT": "1"})])
+def test_a_timeout_ends_the_job(mpiexec, option, env):
+    job = mpiexec(f"{option} -n 2 sleep infinity", env=env)
+    assert (job.returncode, job.stderr) == (124, "rushmem: the job has reached its timeout of 1 s\n")
+    assert mpiexec("-n 1 true", env={"MPIEXEC_TIMEOUT": "-1"}).returncode == 0
+
+
 def test_stats_is_a_setting(mpiexec):
     assert said(mpiexec(f"--stats -n 1 {say('$RUSHMEM_STATS')}")) == ["1"]
 

@@ -83,7 +83,10 @@ def run(case: Case, builder: Builder, prefix: Path, limit_s: float) -> Result:
     except BuildError as error:
         return Result(case, "", f"it does not build\n{error}")
     # A cached program's own path may lead to another installation.
-    settings = case.environment | {"LD_LIBRARY_PATH": str(prefix / "lib"), "MPIEXEC_TIMEOUT": str(int(case.limit_s))}
+    settings = case.environment | {"LD_LIBRARY_PATH": str(prefix / "lib")}
+    # Only this test is for the launcher to end. For others that must fail, that would make a hang a pass.
+    if case.name == "init/timeout":
+        settings["MPIEXEC_TIMEOUT"] = "1"
     launcher = [str(prefix / "bin/mpiexec"), "-n", str(case.ranks), *case.launcher_arguments]
     command = ["env", *map("=".join, settings.items()), *launcher, str(program), *case.arguments]
     start = time.monotonic()

@@ -12,7 +12,9 @@ use program::Program;
 use rushmem_engine::error;
 use rushmem_engine::job::{self, Launch};
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
+use std::time::Duration;
+use std::{process, thread};
 use tagging::Tagger;
 
 /// `action` completes "cannot ...".
@@ -36,6 +38,17 @@ fn ends(job: &JobOptions, programs: &[ProgramOptions]) -> Result<Vec<usize>, Fai
     Ok(ends)
 }
 
+/// The ranks die with the launcher. The status is that of timeout(1).
+fn exit_after(seconds: u64) -> io::Result<()> {
+    let wait = move || {
+        thread::sleep(Duration::from_secs(seconds));
+        // If this fails, the status still tells.
+        let _ = io::stderr().write_all(format!("rushmem: the job has reached its timeout of {seconds} s\n").as_bytes());
+        process::exit(124)
+    };
+    thread::Builder::new().spawn(wait).map(drop)
+}
+
 /// `name` is what the user typed to get here.
 pub fn run(name: &'static str, arguments: Vec<OsString>) -> Result<u8, Failure> {
     let (job, programs) = options::parse(name, arguments);
@@ -44,6 +57,9 @@ pub fn run(name: &'static str, arguments: Vec<OsString>) -> Result<u8, Failure> 
     let launch =
         Launch { ranks: ends.last().copied(), places: places.map_err(cannot("list the CPUs"))?, hushed: false };
     let mut tagger = tagging::patterns(&job).map(Tagger::new).transpose().map_err(cannot("make a pipe"))?;
+    if let Some(seconds @ 1..) = job.timeout {
+        exit_after(seconds.unsigned_abs()).map_err(cannot("start a thread"))?;
+    }
 
     job::keep_exit_statuses();
     let outcome = launch.run(|rank| {

@@ -107,6 +107,10 @@ pub struct JobOptions {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub prepend_pattern: Option<String>,
 
+    /// End the job after this long, with status 124; 0 or less means never
+    #[arg(long, env = "MPIEXEC_TIMEOUT", value_name = "SECONDS", allow_negative_numbers = true)]
+    pub timeout: Option<i64>,
+
     /// Show messages and bytes by path when the job ends
     #[arg(long)]
     pub stats: bool,
@@ -194,6 +198,7 @@ impl JobOptions {
             tag_output: self.tag_output || later.tag_output,
             prepend_rank: self.prepend_rank || later.prepend_rank,
             prepend_pattern: later.prepend_pattern.or(self.prepend_pattern),
+            timeout: self.timeout.or(later.timeout),
             stats: self.stats || later.stats,
         }
     }
