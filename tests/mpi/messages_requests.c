@@ -103,7 +103,7 @@ SCENARIO(buffered_sends_behind_a_stuck_one_leave_nothing, 2) {
     static char room[3 * STUCK], data[STUCK];
     MPI_Buffer_attach(room, sizeof room);
     if (rank == 0) MPI_Bsend(data, STUCK, MPI_BYTE, 1, 1, WORLD);
-    size_t before = mallinfo().uordblks;
+    int before = mallinfo().uordblks;
     for (int i = 0; i < ROUNDS; i++) {
         if (rank == 0) CHECK(MPI_Bsend(data, STUCK, MPI_BYTE, 1, 2, WORLD) == MPI_SUCCESS);
         else MPI_Recv(data, STUCK, MPI_BYTE, 0, 2, WORLD, MPI_STATUS_IGNORE);
