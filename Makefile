@@ -78,12 +78,17 @@ lint: $(VENV)/installed
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/mypy"
 
+# All but fetch_add, which needs windows.
+MPI_CASES := pingpong used_pingpong stream backlog halo strided barrier allreduce bcast alltoall allgather comm_split alloc_mem
+
 bench: stage
 	bench/install-peers
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --rust
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --only barrier --ranks $$((4 * $$(nproc) < 128 ? 4 * $$(nproc) : 128))
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --source bench/shmem_wider.c
-	$(PYTHON) bench/race start --prefix "$(STAGE)" --only shmem
+	$(PYTHON) bench/race mpi --prefix "$(STAGE)" --rust --only $(MPI_CASES)
+	$(PYTHON) bench/race mpi --prefix "$(STAGE)" --source bench/mpi_wider.c
+	$(PYTHON) bench/race start --prefix "$(STAGE)"
 
 clean:
 	$(CARGO) clean
