@@ -284,7 +284,7 @@ impl Drop for Circle {
 }
 
 /// From this length of block on, messages win over a team's stages by their single copy.
-const TEAM_BLOCK: usize = 64 << 10;
+const TEAM_BLOCK: usize = 512 << 10;
 
 fn block(start: *mut u8, index: usize, len: usize) -> Buffer {
     Buffer::dense(start.wrapping_add(index * len), len)

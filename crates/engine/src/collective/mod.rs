@@ -21,6 +21,7 @@ mod schedule;
 mod scratch;
 mod split;
 mod team;
+mod temporary;
 
 pub use circle::Circle;
 pub use group::Group;

@@ -110,28 +110,35 @@ impl Plan<'_> {
         if to.len == 0 {
             return;
         }
-        // A sum takes the place of its right term, so two places take turns, and the last turn is that of `to`.
-        let places = [to.clone(), self.schedule.temporary(if size > 1 { to.len } else { 0 })];
+        // Our kernels can put a sum anywhere, so it stays in `to`. A user's code puts it in the place of its right term,
+        // so two places take turns, and the last turn is that of `to`.
+        let is_kernel = matches!(reducer, Reducer::Kernel(_));
+        let spare =
+            self.schedule.temporary(if size > 2 || size > 1 && !(is_kernel && own.is_some()) { to.len } else { 0 });
         let mut sum = std::ptr::null();
         for member in 0..size {
-            let mut term = places[(size - 1 - member) % 2].clone();
+            let is_free = if is_kernel { sum != to.start.cast_const() } else { (size - member) % 2 == 1 };
+            let place = if is_free { to } else { &spare };
+            let term = if Some(member) == own { from.part(slice_of(member)) } else { place.clone() };
             if Some(member) != own {
                 self.receive(member, term.clone());
                 self.settle();
-            } else if member == 0 && size > 1 {
-                term = from.part(slice_of(member));
-            } else {
-                self.schedule.copy(&term, &from.part(slice_of(member)));
             }
-            if member > 0 {
-                self.combine(sum, &term, reducer);
-            }
-            sum = term.start;
+            sum = match member {
+                0 if size > 1 => term.start,
+                0 => return self.schedule.copy(to, &term),
+                _ => self.combine(if is_kernel { to } else { place }, sum, &term, reducer),
+            };
         }
     }
 
-    fn combine(&mut self, left: *const u8, right: &Buffer, reducer: &Reducer) {
-        self.schedule.add(Step::Combine { reducer: reducer.clone(), left, right: right.start, len: right.len });
+    /// Makes `to` the result of `left op right`, and returns where it starts. Only for a kernel may it be `left`.
+    fn combine(&mut self, to: &Buffer, left: *const u8, right: &Buffer, reducer: &Reducer) -> *mut u8 {
+        if let Reducer::Custom { .. } = reducer {
+            self.schedule.copy(to, right);
+        }
+        self.schedule.add(Step::Combine { reducer: reducer.clone(), left, right: right.start, to: to.clone() });
+        to.start
     }
 
     /// Runs `work` on dense stand-ins that are apart, where the buffers are not so themselves.
@@ -150,7 +157,10 @@ impl Plan<'_> {
             return;
         }
         self.densely(to, from, |plan, to, from| {
-            if len < size * SHORTEST_SLICE {
+            if root.is_none() && (size == 2 || size <= 4 && len <= 1 << 10) {
+                // Each folds it all, which saves a second round of messages.
+                return plan.fold(to, from, |_| 0..len, reducer);
+            } else if len < size * SHORTEST_SLICE || size == 2 {
                 let folder = root.unwrap_or(0);
                 let whole = |member| 0..if member == folder { len } else { 0 };
                 plan.fold(&to.part(whole(me)), from, whole, reducer);
@@ -175,21 +185,26 @@ impl Plan<'_> {
         if len == 0 {
             return;
         }
-        let sum = self.schedule.snapshot(from);
-        if me > 0 {
-            let earlier = self.schedule.temporary(len);
-            self.receive(me - 1, earlier.clone());
-            self.settle();
-            self.combine(earlier.start, &sum, reducer);
-            if fold == Fold::Exclusive {
-                self.schedule.copy(to, &earlier);
+        let is_last = me + 1 == self.circle.size();
+        let result = if fold == Fold::Exclusive && me == 0 { Buffer::dense(to.start, 0) } else { to.clone() };
+        self.densely(&result, from, |plan, to, from| {
+            let mut sum = from.clone();
+            if me > 0 {
+                let is_apart = fold != Fold::Exclusive && matches!(reducer, Reducer::Custom { .. });
+                let earlier = if is_apart { plan.schedule.temporary(len) } else { to.clone() };
+                plan.receive(me - 1, earlier.clone());
+                plan.settle();
+                if fold != Fold::Exclusive || !is_last {
+                    sum = if fold == Fold::Exclusive { plan.schedule.temporary(len) } else { to.clone() };
+                    plan.combine(&sum, earlier.start, from, reducer);
+                }
             }
-        }
-        if me + 1 < self.circle.size() {
-            self.send(me + 1, sum.clone());
-        }
-        if fold != Fold::Exclusive {
-            self.schedule.copy(to, &sum);
-        }
+            if !is_last {
+                plan.send(me + 1, sum.clone());
+            }
+            if fold != Fold::Exclusive {
+                plan.schedule.copy(to, &sum);
+            }
+        });
     }
 }

@@ -1,13 +1,12 @@
 //! A collective as a list of messages and local steps. It is worked out once, and can be run any number of times in the
 //! background. A blocking one takes each step as it is worked out.
 
+use super::temporary::Temporary;
 use crate::datatype::Buffer;
 use crate::message::{self, Delivery, Label, Mode, Post, Request};
 use crate::reduce::Reducer;
 use crate::{Error, Result, job};
-use bytesize::ByteSize;
 use smallvec::SmallVec;
-use std::mem::MaybeUninit;
 
 pub(super) enum Step {
     Send(u32, Label, Buffer),
@@ -18,12 +17,12 @@ pub(super) enum Step {
         to: Buffer,
         from: Buffer,
     },
-    /// `right` becomes `left op right`.
+    /// `to` becomes `left op right`. It may be either of them, but for a user's code it must be `right`.
     Combine {
         reducer: Reducer,
         left: *const u8,
-        right: *mut u8,
-        len: usize,
+        right: *const u8,
+        to: Buffer,
     },
 }
 
@@ -54,9 +53,12 @@ impl Run {
                     to.copy_from(from, from.len.min(to.len));
                     self.check(message::fits(from.len, to.len));
                 }
-                Step::Combine { reducer, left, right, len } => match self.shortfall {
-                    None => reducer.combine_into(*left, *right, len / reducer.size()),
-                    Some((len, room)) => self.check(Err(error!(Mismatch, "an operand has {len} bytes, not {room}"))),
+                Step::Combine { reducer, left, right, to } => match (self.shortfall, reducer) {
+                    (None, Reducer::Kernel(kernel)) => (kernel.combine)(to.start, *left, *right, to.len / kernel.size),
+                    (None, Reducer::Custom { size, combine }) => combine(*left, to.start, to.len / size),
+                    (Some((len, room)), _) => {
+                        self.check(Err(error!(Mismatch, "an operand has {len} bytes, not {room}")))
+                    }
                 },
             }
         }
@@ -90,7 +92,7 @@ impl Run {
 #[derive(Default)]
 pub struct Schedule {
     steps: Vec<Step>,
-    temporaries: Vec<Vec<MaybeUninit<u128>>>,
+    temporaries: SmallVec<[Temporary; 2]>,
     /// Present if steps are taken at once.
     run: Option<Run>,
 }
@@ -130,12 +132,11 @@ impl Schedule {
     /// Memory that lasts as long as the schedule, aligned for any number. If there is none the job ends, since the
     /// other members may be under way.
     pub fn temporary(&mut self, len: usize) -> Buffer {
-        let mut memory: Vec<MaybeUninit<u128>> = Vec::new();
-        if memory.try_reserve_exact(len.div_ceil(size_of::<u128>())).is_err() {
-            job::abort("rank", "messages", &error!(Memory, "cannot allocate {} for a copy", ByteSize(len as u64)));
+        let mut memory = Temporary::new(len).unwrap_or_else(|error| job::abort("rank", "messages", &error));
+        let buffer = Buffer::dense(memory.start(), len);
+        if len > 0 {
+            self.temporaries.push(memory);
         }
-        let buffer = Buffer::dense(memory.as_mut_ptr().cast(), len);
-        self.temporaries.extend((len > 0).then_some(memory));
         buffer
     }
 

@@ -5,7 +5,7 @@
 
 use super::x86::Method;
 use super::{Contest, Flow, UNCACHED};
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::time::Instant;
 
 /// Shorter copies are over before the other methods have started.
@@ -24,11 +24,11 @@ fn handicap(method: Method, flow: Flow, whole: usize) -> f32 {
     }
 }
 
-type Class = Cell<Contest<{ METHODS.len() }>>;
+type Class = RefCell<Contest<{ METHODS.len() }, 3>>;
 
 thread_local! {
     /// By flow, and by power of two in size.
-    static KNOWN: [[Class; CLASSES]; 4] = const { [const { [const { Cell::new(Contest::NEW) }; CLASSES] }; 4] };
+    static KNOWN: [[Class; CLASSES]; 4] = const { [const { [const { RefCell::new(Contest::NEW) }; CLASSES] }; 4] };
 }
 
 /// Calls `copy` once, with the method to use for `len` bytes of a copy of `whole`.
@@ -39,11 +39,9 @@ pub fn with_best(len: usize, whole: usize, flow: Flow, copy: impl Fn(Method)) {
     }
     KNOWN.with(|known| {
         let class = &known[flow as usize][(whole.min(UNCACHED) / SMALLEST).ilog2() as usize];
-        let mut contest = class.get();
-        let turn = contest.turn();
+        let turn = class.borrow_mut().turn();
         let method = METHODS[turn.method];
         if !turn.is_timed {
-            class.set(contest);
             return copy(method);
         }
         // The fences keep earlier stores out of the measurement, and this copy's stores in it.
@@ -52,7 +50,8 @@ pub fn with_best(len: usize, whole: usize, flow: Flow, copy: impl Fn(Method)) {
         let start = Instant::now();
         copy(method);
         drain();
-        contest.record(turn.method, start.elapsed().as_nanos() as f32 / len as f32 * handicap(method, flow, whole));
-        class.set(contest);
+        class
+            .borrow_mut()
+            .record(turn.method, start.elapsed().as_nanos() as f32 / len as f32 * handicap(method, flow, whole));
     });
 }

@@ -180,6 +180,8 @@ impl Inlet {
     #[inline(always)]
     pub fn peek(&self) -> Option<Item> {
         let slot = &self.channel.slots[self.reader.slot()];
+        // If a piece comes, its first lines then travel at the same time as the slot, and not after it.
+        (0..2).for_each(|line| copy::prefetch(self.channel.ring_at(self.reader.offset() + line * LINE).addr()));
         let mark = usize::from(self.reader.poll(slot)?);
         let label = Label { route: slot.route.load(Relaxed), tag: slot.tag.load(Relaxed) };
         Some(match mark.checked_sub(PACKET) {

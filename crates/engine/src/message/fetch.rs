@@ -14,7 +14,7 @@ use crate::os::knem::{Engine, Knem};
 use crate::rma::{self, End, kernel};
 use crate::{Error, RANK, Result, config};
 use std::io;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Below this, a system call costs more than the ring's second copy.
 const SHORTEST_KERNEL_COPY: usize = 8 << 10;
@@ -34,13 +34,22 @@ enum Way {
 
 const WAYS: [Way; 3] = [Way::Together, Way::Ring, Way::Alone];
 
+/// What a transfer has cost, given its own time and that since the one before ended.
+///
+/// The kernel leaves the program's lines in the other core's cache, so its copies cost the program time outside them.
+/// The period shows that, unless other work drowns it out. A close result goes to the ring, so that two ranks which
+/// exchange data come to the same choice: a mixture is slower than either.
+fn cost(way: Way, own: Duration, period: Duration) -> f32 {
+    period.min(6 * own).as_secs_f32() * if way == Way::Ring { 1.0 } else { 1.15 }
+}
+
 /// What is known about fetching from one rank.
 #[derive(Default)]
 pub struct Link {
     /// Whether each mechanism works, once it has been tested.
     cma: Option<bool>,
     knem: Option<bool>,
-    contests: Option<Box<[Contest<{ WAYS.len() }>; CLASSES]>>,
+    contests: Option<Box<[Contest<{ WAYS.len() }, 8>; CLASSES]>>,
     /// When the last timed transfer ended. One that was behind it in the ring started only then.
     last_end: Option<Instant>,
 }
@@ -165,7 +174,7 @@ impl Office {
         if is_attended && is_free && len >= SHORTEST_KERNEL_COPY {
             let contests = self.sender(peer).link.contests.get_or_insert_with(|| Box::new([Contest::NEW; CLASSES]));
             let turn = contests[class_of(len)].turn();
-            self.transfer(id).timing = turn.is_timed.then(|| Timing { start: Instant::now(), turn });
+            self.transfer(id).timing = turn.is_on_trial.then(|| Box::new(Timing { start: Instant::now(), turn }));
             way = WAYS[turn.method];
         }
         match (way, mechanism) {
@@ -195,12 +204,13 @@ impl Office {
     #[inline(never)]
     pub fn time(&mut self, id: u32) {
         let transfer = self.transfer(id);
-        if let Some(Timing { start, turn }) = transfer.timing.take() {
+        if let Some(Timing { start, turn }) = transfer.timing.take().map(|timing| *timing) {
             let (len, peer, now) = (transfer.due, transfer.peer, Instant::now());
             let Link { contests, last_end, .. } = &mut self.sender(peer).link;
-            let time = now - last_end.replace(now).map_or(start, |earlier| earlier.max(start));
-            if let Some(contests) = contests {
-                contests[class_of(len)].record(turn.method, time.as_nanos() as f32 / len as f32);
+            let earlier = last_end.replace(now).unwrap_or(start);
+            if let Some(contests) = contests.as_mut().filter(|_| turn.is_timed) {
+                let cost = cost(WAYS[turn.method], now - earlier.max(start), now - earlier);
+                contests[class_of(len)].record(turn.method, cost / len as f32);
             }
         }
     }

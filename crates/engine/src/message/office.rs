@@ -52,7 +52,7 @@ pub struct Transfer {
     pub moved: usize,
     /// KNEM's name for a send's buffer, or zero.
     pub cookie: u64,
-    pub timing: Option<Timing>,
+    pub timing: Option<Box<Timing>>,
     /// Whether nobody will ask how it ended.
     pub is_abandoned: bool,
     /// Whether it is among the office's `wakers`.

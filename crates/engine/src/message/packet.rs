@@ -4,7 +4,7 @@
 pub const INLINE: usize = 48;
 
 /// The most bytes that one packet brings through the ring.
-pub const PIECE: usize = 32 << 10;
+pub const PIECE: usize = 16 << 10;
 
 /// Stands for no transfer.
 pub const NOBODY: u32 = u32::MAX;

@@ -59,19 +59,6 @@ impl Reducer {
             Self::Kernel(Kernel { size, .. }) | Self::Custom { size, .. } => size,
         }
     }
-
-    /// Sets `right[i] = left[i] op right[i]` for `count` elements.
-    ///
-    /// # Safety
-    /// The arrays must be mapped, apart and free of races.
-    #[inline]
-    pub unsafe fn combine_into(&self, left: *const u8, right: *mut u8, count: usize) {
-        match self {
-            // SAFETY: as the caller promises.
-            Self::Kernel(kernel) => unsafe { (kernel.combine)(right, left, right, count) },
-            Self::Custom { combine, .. } => combine(left, right, count),
-        }
-    }
 }
 
 /// A kernel runs while peers read the caller's buffers, so it must never be a user's code.

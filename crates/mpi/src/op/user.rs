@@ -83,7 +83,7 @@ impl Bound {
         (start.wrapping_add(last.min(0)), (end.abs_diff(start) + last.unsigned_abs()) as usize)
     }
 
-    /// See [`Reducer::combine_into`].
+    /// Sets `right[i] = left[i] op right[i]` on packed elements.
     unsafe fn combine(&self, left: *const u8, right: *mut u8, count: usize) {
         let (size, extent) = (self.definition.size(), self.definition.extent());
         if size * count == 0 {
