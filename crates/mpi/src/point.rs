@@ -141,6 +141,13 @@ impl Receive {
         Activity::Transfer(unsafe { comm.circle.start_receive(source, tag, self.buffer) })
     }
 
+    #[inline(always)]
+    pub unsafe fn perform(self, comm: &Comm, status: StatusPlace) -> Result<()> {
+        let Some(Pattern { source, tag }) = self.pattern else { return Activity::FromNobody.conclude(true, status) };
+        // SAFETY: the program vouches for its buffer.
+        request::report(unsafe { comm.circle.receive(source, tag, self.buffer) }, status)
+    }
+
     pub unsafe fn persist(self, comm: &Arc<Comm>, place: HandlePlace) -> Result<()> {
         let kept = comm.clone();
         // SAFETY: the program vouches for its buffer.
@@ -154,9 +161,9 @@ pub unsafe fn exchange(send: Send, receive: Receive, replaces: bool, comm: &Comm
     let mut copies = None;
     // SAFETY: the program vouches for its buffers, and the copy outlives the send.
     unsafe {
-        let send = if replaces { send.of_copy(copies.insert(Schedule::default())) } else { send };
+        let send = if replaces { send.of_copy(copies.insert(Box::<Schedule>::default()).as_mut()) } else { send };
         let sending = send.start(comm, Sending::Standard, true)?;
-        let received = receive.start(comm).conclude(true, status);
+        let received = receive.perform(comm, status);
         sending.conclude(true, StatusPlace::IGNORED).and(received)
     }
 }

@@ -5,7 +5,7 @@ use super::{Call, Fold, Offer, Schedule, Scratch, Spacing, Team};
 use crate::Result;
 use crate::datatype::Buffer;
 use crate::job::Job;
-use crate::message::{Context, Label, Mode, Post, Purpose, Request};
+use crate::message::{Context, Delivery, Label, Mode, Post, Purpose, Request};
 use crate::reduce::Reducer;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -100,6 +100,16 @@ impl Circle {
     pub unsafe fn start_receive(&self, source: Option<usize>, tag: Option<u32>, buffer: Buffer) -> Request {
         // SAFETY: as the caller promises.
         unsafe { self.post.start_receive(source.map(|member| self.peers[member]), self.pattern(source, tag), buffer) }
+    }
+
+    /// Receives one, and waits for that.
+    ///
+    /// # Safety
+    /// As for [`Post::start_receive`].
+    #[inline(always)]
+    pub unsafe fn receive(&self, source: Option<usize>, tag: Option<u32>, buffer: Buffer) -> Delivery {
+        // SAFETY: as the caller promises.
+        unsafe { self.post.receive(source.map(|member| self.peers[member]), self.pattern(source, tag), buffer) }
     }
 
     /// Sends `bytes` to `member`, where no receive of the program's can match them.
@@ -297,7 +307,7 @@ unsafe fn with_dense(to: &Buffer, from: &Buffer, work: impl FnOnce(*mut u8, *mut
     let (mut target, mut source) = (to.start, from.start);
     if to.layout.is_some() || from.layout.is_some() {
         // SAFETY: the caller vouches for the buffers.
-        (target, source) = unsafe { pack(copies.insert(Schedule::default()), to, from) };
+        (target, source) = unsafe { pack(copies.insert(Box::<Schedule>::default()).as_mut(), to, from) };
     }
     if work(target, source)? && to.layout.is_some() {
         // SAFETY: likewise.

@@ -112,13 +112,16 @@ impl Team {
                 // SAFETY: each part fits a stage, and the caller vouches for the buffers.
                 unsafe {
                     copy::bytes(self.outbox(self.me(), chunk.len()), from, part_of(self.me()), Flow::Out);
-                    self.meet(signature).await;
+                    let meeting = self.meet(signature);
+                    let own = to.wrapping_add((0..self.me()).map(&len_of).sum::<usize>() + chunk.start);
+                    if own.cast_const() != from {
+                        copy::bytes(own, from, part_of(self.me()), Flow::Local);
+                    }
+                    meeting.await;
                     let mut to = to.wrapping_add(chunk.start);
                     for member in 0..self.size() {
                         if member != self.me() {
                             copy::bytes(to, self.inbox(member, chunk.len()), part_of(member), Flow::In);
-                        } else if to.cast_const() != from {
-                            copy::bytes(to, from, part_of(member), Flow::Local);
                         }
                         to = to.wrapping_add(len_of(member));
                     }
@@ -195,6 +198,6 @@ impl Team {
 
 /// `index % len` for an index below twice the length, without a division.
 #[inline(always)]
-fn wrap(index: usize, len: usize) -> usize {
+pub(super) fn wrap(index: usize, len: usize) -> usize {
     if index < len { index } else { index - len }
 }

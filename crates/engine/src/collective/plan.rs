@@ -4,6 +4,7 @@
 //! the same bits.
 
 use super::circle::KEPT;
+use super::movement::wrap;
 use super::schedule::{Schedule, Step};
 use super::{Circle, Fold};
 use crate::datatype::Buffer;
@@ -33,6 +34,7 @@ impl Plan<'_> {
     }
 
     /// Sends in the background.
+    #[inline]
     pub fn send(&mut self, member: usize, buffer: Buffer) {
         self.schedule.add(Step::Send(self.circle.peers()[member], self.label(self.circle.me()), buffer));
     }
@@ -40,6 +42,12 @@ impl Plan<'_> {
     /// Receives in the background, until the next [`Plan::settle`] or the end.
     pub fn receive(&mut self, member: usize, buffer: Buffer) {
         self.schedule.add(Step::Receive(self.circle.peers()[member], self.label(member), buffer));
+    }
+
+    /// Receives, and waits for that. No other receive may be under way.
+    #[inline(always)]
+    fn fetch(&mut self, member: usize, buffer: Buffer) {
+        self.schedule.fetch(self.circle.peers()[member], self.label(member), buffer);
     }
 
     /// Waits for the receives so far.
@@ -51,7 +59,7 @@ impl Plan<'_> {
     pub fn exchange(&mut self, outgoing: impl Fn(usize) -> Option<Buffer>, incoming: impl Fn(usize) -> Option<Buffer>) {
         let (size, me, own) = (self.circle.size(), self.circle.me(), self.circle.own());
         // Each starts with its neighbour, so that they do not all turn to the same member at once.
-        let others = (1..=size).map(|step| (me + step) % size).filter(|&member| Some(member) != own);
+        let others = (1..=size).map(|step| wrap(me + step, size)).filter(|&member| Some(member) != own);
         let filled = |buffer: Option<Buffer>| buffer.filter(|buffer| buffer.len > 0);
         for member in others.clone() {
             filled(outgoing(member)).into_iter().for_each(|buffer| self.send(member, buffer));
@@ -74,26 +82,25 @@ impl Plan<'_> {
             return self.settle();
         }
         for distance in (0..).map(|power| 1 << power).take_while(|&distance| distance < size) {
-            self.send((me + distance) % size, nothing.clone());
-            self.receive((me + size - distance) % size, nothing.clone());
-            self.settle();
+            self.send(wrap(me + distance, size), nothing.clone());
+            self.fetch(wrap(me + size - distance, size), nothing.clone());
         }
     }
 
     /// Copies the buffer of `root` to those of the others, down a binomial tree.
+    #[inline]
     pub fn broadcast(&mut self, buffer: &Buffer, root: usize) {
         if buffer.len == 0 {
             return;
         }
         let size = self.circle.size();
-        let place = (self.circle.me() + size - root) % size;
+        let place = wrap(self.circle.me() + size - root, size);
         let span = if place == 0 { size.next_power_of_two() } else { 1 << place.trailing_zeros() };
         if place != 0 {
-            self.receive((place - span + root) % size, buffer.clone());
-            self.settle();
+            self.fetch(wrap(place - span + root, size), buffer.clone());
         }
         for child in (0..span.ilog2()).rev().map(|power| place + (1 << power)).filter(|&child| child < size) {
-            self.send((child + root) % size, buffer.clone());
+            self.send(wrap(child + root, size), buffer.clone());
         }
     }
 
@@ -121,8 +128,7 @@ impl Plan<'_> {
             let place = if is_free { to } else { &spare };
             let term = if Some(member) == own { from.part(slice_of(member)) } else { place.clone() };
             if Some(member) != own {
-                self.receive(member, term.clone());
-                self.settle();
+                self.fetch(member, term.clone());
             }
             sum = match member {
                 0 if size > 1 => term.start,
@@ -192,8 +198,7 @@ impl Plan<'_> {
             if me > 0 {
                 let is_apart = fold != Fold::Exclusive && matches!(reducer, Reducer::Custom { .. });
                 let earlier = if is_apart { plan.schedule.temporary(len) } else { to.clone() };
-                plan.receive(me - 1, earlier.clone());
-                plan.settle();
+                plan.fetch(me - 1, earlier.clone());
                 if fold != Fold::Exclusive || !is_last {
                     sum = if fold == Fold::Exclusive { plan.schedule.temporary(len) } else { to.clone() };
                     plan.combine(&sum, earlier.start, from, reducer);

@@ -129,6 +129,16 @@ impl Schedule {
         }
     }
 
+    /// Adds a receive and a wait for it.
+    #[inline(always)]
+    pub(super) fn fetch(&mut self, peer: u32, label: Label, buffer: Buffer) {
+        match &mut self.run {
+            // SAFETY: the caller of `perform` vouches for the buffer.
+            Some(run) => run.note(unsafe { Post::current().receive(Some(peer), label, buffer) }),
+            None => self.steps.extend([Step::Receive(peer, label, buffer), Step::Await]),
+        }
+    }
+
     /// Memory that lasts as long as the schedule, aligned for any number. If there is none the job ends, since the
     /// other members may be under way.
     pub fn temporary(&mut self, len: usize) -> Buffer {

@@ -2,12 +2,13 @@
 
 use super::group::Group;
 use super::scratch::{Block, Scratch};
+use crate::copy;
 use crate::job::{self, Interest, Job};
 use crate::sync::{Doorbell, Gate, Round};
 use crate::{Error, RANK, Result};
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 
 macro_rules! calls {
@@ -76,6 +77,8 @@ pub struct Team {
     /// In a pair, both notes of the last meeting. Read later, they would cost a cache miss: the line that holds them
     /// leaves as soon as the partner arrives again.
     notes: [AtomicU64; 2],
+    /// In a pair, how much of the partner's stage to ask for during the next meeting.
+    expected: AtomicUsize,
     /// Those of the other members.
     bells: Box<[&'static Doorbell]>,
 }
@@ -84,8 +87,8 @@ impl Team {
     pub(super) fn new(scratch: &'static Scratch, ranks: Box<[usize]>, me: usize, block: Block) -> Self {
         let (job, gate) = (scratch.job, block.gate(me));
         let bells = ranks.iter().filter(|&&rank| rank != job.rank()).map(|&rank| job.bell(rank)).collect();
-        let (group, round, signature, must_wake, draft, notes) = Default::default();
-        Self { job, scratch, ranks, group, me, block, gate, round, signature, must_wake, draft, notes, bells }
+        let (group, round, signature, must_wake, draft, notes, expected) = Default::default();
+        Self { job, scratch, ranks, group, me, block, gate, round, signature, must_wake, draft, notes, expected, bells }
     }
 
     pub(super) fn of_group(scratch: &'static Scratch, group: Group, me: usize, block: Block) -> Self {
@@ -181,6 +184,7 @@ impl Team {
         if len <= size_of::<u64>() {
             self.draft.as_ptr().cast()
         } else {
+            self.expected.store(len.min(4 * copy::LINE), Relaxed);
             self.block.stage(member, self.round().next().side()) as *mut u8
         }
     }
@@ -210,10 +214,17 @@ impl Team {
     #[inline(always)]
     fn wait(&self) -> Result<()> {
         let (round, signature) = (self.round(), self.signature.load(Relaxed));
+        let expected = if self.size() == 2 { self.expected.load(Relaxed) } else { 0 };
+        let stage = self.block.stage(self.me ^ 1, round.side());
+        self.expected.store(0, Relaxed);
         self.job.wait_unless(
             Interest::Protocol,
             #[inline(always)]
-            || self.gate.is_open(round, signature).then_some(()),
+            || {
+                // The data then travels at the same time as the stamp, and not after it.
+                (0..expected).step_by(copy::LINE).for_each(|at| copy::prefetch(stage + at));
+                self.gate.is_open(round, signature).then_some(())
+            },
             || self.dissenter().or_else(|| self.job.deserter(self.ranks.iter().copied())),
         )?;
         if self.size() == 2 {

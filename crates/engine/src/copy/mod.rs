@@ -41,6 +41,10 @@ pub enum Flow {
     In,
     /// Both ends are this rank's own.
     Local,
+    /// The caller times more than the copy, and has chosen ordinary stores.
+    Plain,
+    /// The same with stores that bypass the caches.
+    Streamed,
 }
 
 /// Copies `len` bytes.

@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use std::time::Instant;
 
 /// Shorter copies are over before the other methods have started.
-const SMALLEST: usize = 1 << 10;
+const SMALLEST: usize = 2 << 10;
 const CLASSES: usize = (UNCACHED / SMALLEST).ilog2() as usize + 1;
 
 const METHODS: [Method; 3] = [Method::String, Method::Vector, Method::Streaming];
@@ -20,6 +20,7 @@ fn handicap(method: Method, flow: Flow, whole: usize) -> f32 {
     match (method, flow) {
         _ if whole >= UNCACHED => 1.0,
         (Method::Streaming, _) | (Method::String, Flow::Out | Flow::Followed) => 1.5,
+        (Method::String, _) => 1.25,
         _ => 1.0,
     }
 }
@@ -27,15 +28,17 @@ fn handicap(method: Method, flow: Flow, whole: usize) -> f32 {
 type Class = RefCell<Contest<{ METHODS.len() }, 3>>;
 
 thread_local! {
-    /// By flow, and by power of two in size.
+    /// By flow that is left to us, and by power of two in size.
     static KNOWN: [[Class; CLASSES]; 4] = const { [const { [const { RefCell::new(Contest::NEW) }; CLASSES] }; 4] };
 }
 
 /// Calls `copy` once, with the method to use for `len` bytes of a copy of `whole`.
 #[inline(always)]
 pub fn with_best(len: usize, whole: usize, flow: Flow, copy: impl Fn(Method)) {
-    if whole < SMALLEST {
-        return copy(Method::Vector);
+    match flow {
+        Flow::Streamed => return copy(Method::Streaming),
+        _ if whole < SMALLEST || matches!(flow, Flow::Plain) => return copy(Method::Vector),
+        _ => {}
     }
     KNOWN.with(|known| {
         let class = &known[flow as usize][(whole.min(UNCACHED) / SMALLEST).ilog2() as usize];

@@ -182,7 +182,7 @@ impl Job {
 
     /// The start of a wait, which between busy ranks is usually all of it.
     #[inline(always)]
-    fn spin<T>(&self, poll: &mut impl FnMut() -> Option<T>) -> Option<T> {
+    pub(crate) fn spin<T>(&self, poll: &mut impl FnMut() -> Option<T>) -> Option<T> {
         let mut spins = if self.crowded { 0 } else { FIRST_SPINS };
         loop {
             let result = poll();

@@ -25,22 +25,22 @@ const CLASSES: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
-    /// By the kernel, on both cores if the sender is waiting.
-    Together,
+    /// On both cores, if the sender is waiting. The ring stands in where no mechanism works.
+    Kernel,
     Ring,
-    /// By the kernel, on this core.
-    Alone,
+    /// The ring, with stores that bypass the sender's caches.
+    StreamedRing,
 }
 
-const WAYS: [Way; 3] = [Way::Together, Way::Ring, Way::Alone];
+const WAYS: [Way; 3] = [Way::Kernel, Way::Ring, Way::StreamedRing];
 
 /// What a transfer has cost, given its own time and that since the one before ended.
 ///
 /// The kernel leaves the program's lines in the other core's cache, so its copies cost the program time outside them.
-/// The period shows that, unless other work drowns it out. A close result goes to the ring, so that two ranks which
+/// The period shows that, unless other work drowns it out. A close result on a short one goes to the ring, so that two ranks which
 /// exchange data come to the same choice: a mixture is slower than either.
-fn cost(way: Way, own: Duration, period: Duration) -> f32 {
-    period.min(6 * own).as_secs_f32() * if way == Way::Ring { 1.0 } else { 1.15 }
+fn cost(way: Way, len: usize, own: Duration, period: Duration) -> f32 {
+    period.min(6 * own).as_secs_f32() * if way == Way::Ring || len > 256 << 10 { 1.0 } else { 1.15 }
 }
 
 /// What is known about fetching from one rank.
@@ -167,28 +167,27 @@ impl Office {
         let is_worth_a_call = len >= SHORTEST_KERNEL_COPY || !is_attended || self.job.is_crowded();
         let can_use_kernel = own.is_some() && offer.address != 0 && is_worth_a_call;
         let mechanism = (can_use_kernel && !(is_attended && place.is_some())).then(|| self.mechanism(peer, offer));
-        let Some((mechanism, own)) = mechanism.flatten().zip(own) else {
-            return self.ask_sender(id, place);
-        };
-        let mut way = Way::Together;
-        if is_attended && is_free && len >= SHORTEST_KERNEL_COPY {
+        let (kernel, mut way) = (mechanism.flatten().zip(own), Way::Kernel);
+        let has_choice = is_attended && can_use_kernel && place.is_none() && (is_free || kernel.is_none());
+        if has_choice && len >= SHORTEST_KERNEL_COPY {
             let contests = self.sender(peer).link.contests.get_or_insert_with(|| Box::new([Contest::NEW; CLASSES]));
             let turn = contests[class_of(len)].turn();
             self.transfer(id).timing = turn.is_on_trial.then(|| Box::new(Timing { start: Instant::now(), turn }));
             way = WAYS[turn.method];
         }
-        match (way, mechanism) {
-            (Way::Ring, _) => self.ask_sender(id, None),
-            (_, Mechanism::Knem) => self.copy_by_knem(id, offer, own),
-            _ => self.copy_by_cma(id, offer, own, way),
+        match kernel.filter(|_| way == Way::Kernel) {
+            Some((Mechanism::Knem, own)) => self.copy_by_knem(id, offer, own),
+            Some((_, own)) => self.copy_by_cma(id, offer, own),
+            None => self.ask_sender(id, place, way),
         }
     }
 
     /// Has the sender put the data at `place`, or else in the ring.
-    fn ask_sender(&mut self, id: u32, place: Option<Place>) {
+    fn ask_sender(&mut self, id: u32, place: Option<Place>, way: Way) {
         let Transfer { peer, label, partner: send, due: len, .. } = *self.transfer(id);
         self.traffic.count(if place.is_some() { Path::Direct } else { Path::Ring }, len);
-        self.notify(peer, label, Packet::Clear { send, receive: id, len, place: place.map_or(0, |place| place.0) });
+        let (place, is_streamed) = (place.map_or(0, |place| place.0), way == Way::StreamedRing);
+        self.notify(peer, label, Packet::Clear { send, receive: id, len, place, is_streamed });
     }
 
     /// Ends a receive that has fetched its data by itself.
@@ -209,7 +208,7 @@ impl Office {
             let Link { contests, last_end, .. } = &mut self.sender(peer).link;
             let earlier = last_end.replace(now).unwrap_or(start);
             if let Some(contests) = contests.as_mut().filter(|_| turn.is_timed) {
-                let cost = cost(WAYS[turn.method], now - earlier.max(start), now - earlier);
+                let cost = cost(WAYS[turn.method], len, now - earlier.max(start), now - earlier);
                 contests[class_of(len)].record(turn.method, cost / len as f32);
             }
         }
@@ -234,9 +233,9 @@ impl Office {
         self.conclude(id, Path::Direct);
     }
 
-    fn copy_by_cma(&mut self, id: u32, offer: Offer, own: *mut u8, way: Way) {
+    fn copy_by_cma(&mut self, id: u32, offer: Offer, own: *mut u8) {
         let Transfer { peer, due, .. } = *self.transfer(id);
-        let result = if way == Way::Together && self.share(id, own, End::Private(offer.address)) {
+        let result = if self.share(id, own, End::Private(offer.address)) {
             Ok(())
         } else {
             // SAFETY: whoever started the receive vouches for its buffer.
@@ -268,7 +267,7 @@ impl Office {
             self.conclude(id, if mechanism == Mechanism::Knem { Path::Knem } else { Path::Cma });
         } else {
             self.transfer(id).timing = None;
-            self.ask_sender(id, None);
+            self.ask_sender(id, None, Way::Ring);
         }
     }
 

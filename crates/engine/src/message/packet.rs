@@ -36,7 +36,7 @@ pub enum Packet {
     /// A message whose data stays with the sender for now.
     Announce(Offer),
     /// Asks for the first `len` bytes of an announced message: at `place`, or through the ring if that is zero.
-    Clear { send: u32, receive: u32, len: usize, place: u64 },
+    Clear { send: u32, receive: u32, len: usize, place: u64, is_streamed: bool },
     /// The next piece of what was asked for.
     Piece { receive: u32 },
     /// All that was asked for is at its place.

@@ -164,6 +164,34 @@ impl Post {
         ))
     }
 
+    /// Receives, and waits for that.
+    ///
+    /// # Safety
+    /// As for [`Post::start_receive`].
+    #[inline(always)]
+    pub unsafe fn receive(&self, peer: Option<u32>, pattern: Label, buffer: Buffer) -> Delivery {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match peer.and_then(|peer| {
+                self.office(
+                    #[inline(always)]
+                    |office| office.catch(peer, pattern, &buffer),
+                )
+            }) {
+                Some((label, len)) => {
+                    Delivery { source: label.source(), tag: label.tag, len, room: buffer.len, is_cancelled: false }
+                }
+                None => self.receive_in_turn(peer, pattern, buffer),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn receive_in_turn(&self, peer: Option<u32>, pattern: Label, buffer: Buffer) -> Delivery {
+        // SAFETY: as the caller promises.
+        self.wait(unsafe { self.start_receive(peer, pattern, buffer) })
+    }
+
     /// The oldest message that has arrived and matches.
     pub fn probe(&self, pattern: Label) -> Option<Delivery> {
         self.look(pattern, false).map(|(_, delivery)| delivery)

@@ -114,6 +114,11 @@ impl<const LISTS: usize> Queue<LISTS> {
         self.indexed[list] = self.serial;
     }
 
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.all.after == NONE
+    }
+
     /// All entries, oldest first.
     pub fn ids(&self) -> impl Iterator<Item = u32> {
         let present = |id: u32| (id != NONE).then_some(id);

@@ -14,6 +14,9 @@ use crate::sync::LANE_SLOTS;
 const HELD: usize = 128 << 20;
 const LEAST_HELD: usize = 1 << 20;
 
+/// The longest buffer for which [`Office::catch`] tries. A longer message has pieces.
+const CAUGHT: usize = 1 << 10;
+
 /// Where the next pieces of an eager message go.
 #[derive(Clone, Copy)]
 enum Sink {
@@ -80,6 +83,30 @@ impl Office {
         id
     }
 
+    /// Looks for a moment for the next message from `peer`, and takes it if that is simple: it comes in one packet, it
+    /// matches, and no queue has a say. That saves a blocking receive its transfer. Returns the label and the length.
+    ///
+    /// # Safety
+    /// The buffer must be writable.
+    #[inline(always)]
+    pub unsafe fn catch(&mut self, peer: u32, pattern: Label, buffer: &Buffer) -> Option<(Label, usize)> {
+        let is_quiet = self.posted.is_empty() && self.unmatched.is_empty() && self.backlogged.is_empty();
+        let inlet = &mut self.senders[peer as usize].as_mut().filter(|_| is_quiet && buffer.len <= CAUGHT)?.inlet;
+        let item = self.job.spin(&mut || inlet.peek())?;
+        let path = match item.packet {
+            None => Path::Inline,
+            Some(&Packet::Eager { len, send: NOBODY }) if len == item.len => Path::Ring,
+            Some(_) => return None,
+        };
+        (item.label.matches(pattern) && item.len <= buffer.len).then(|| {
+            // SAFETY: the item is in a channel, and the caller vouches for the buffer.
+            unsafe { buffer.write(0, item.data, item.len, Flow::Plain) };
+            inlet.release(&item);
+            self.traffic.count(path, item.len);
+            (item.label, item.len)
+        })
+    }
+
     /// Takes in what `peer` has sent, until `awaited` is over. Returns whether there was anything.
     #[inline(always)]
     pub fn drain(&mut self, peer: u32, awaited: u32) -> bool {
@@ -125,7 +152,7 @@ impl Office {
             if *due >= copy::UNCACHED && buffer.layout.is_none() {
                 copy::part(buffer.start.wrapping_add(*moved), data, kept, Flow::In, *due);
             } else {
-                buffer.write(*moved, data, kept, Flow::In);
+                buffer.write(*moved, data, kept, Flow::Plain);
             }
         }
         *moved += len;
@@ -181,7 +208,9 @@ impl Office {
                 }
                 None => _ = self.hold(Arrival { label, len: offer.len, peer, content: Content::Announced(offer) }),
             },
-            Packet::Clear { send, receive, len, place } => self.deliver(send, receive, len, place),
+            Packet::Clear { send, receive, len, place, is_streamed } => {
+                self.deliver(send, receive, len, place, is_streamed)
+            }
             Packet::Piece { receive } => self.fill(receive, item.data, item.len),
             Packet::Placed { receive } => self.finish(receive, Stage::Complete),
             Packet::Taken { send } => self.taken(send),

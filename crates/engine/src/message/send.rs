@@ -37,7 +37,7 @@ pub struct Receiver {
     /// How many have left that queue. It wraps.
     departed: u32,
     /// Announced sends that have been asked for. They go when no parcel waits, so as not to hold one up.
-    streams: VecDeque<u32>,
+    streams: VecDeque<(u32, Flow)>,
     is_listed: bool,
 }
 
@@ -51,19 +51,19 @@ impl Receiver {
 /// a slot's trip between the cores.
 #[inline(always)]
 fn piece_len(len: usize) -> usize {
-    (len / 8).clamp(2 << 10, PIECE).next_multiple_of(LINE)
+    (len / 4).clamp(1 << 10, PIECE).next_multiple_of(LINE)
 }
 
 /// Sends as much of a transfer's data as there is room for, and at least one packet. Returns whether that was all.
 #[inline(always)]
-fn pour(outlet: &mut Outlet, transfer: &mut Transfer, packet: impl Fn(usize) -> Packet) -> bool {
+fn pour(outlet: &mut Outlet, transfer: &mut Transfer, flow: Flow, packet: impl Fn(usize) -> Packet) -> bool {
     loop {
         let len = piece_len(transfer.due).min(transfer.due - transfer.moved);
         if !outlet.has_room(len) {
             return false;
         }
         // SAFETY: there is room for the piece, and whoever started the send vouches for its buffer.
-        unsafe { transfer.buffer.read(transfer.moved, outlet.piece(), len, Flow::Followed) };
+        unsafe { transfer.buffer.read(transfer.moved, outlet.piece(), len, flow) };
         outlet.send(transfer.label, packet(transfer.moved), len);
         transfer.moved += len;
         if transfer.moved == transfer.due {
@@ -146,7 +146,7 @@ impl Office {
         }
         let awaits_match = transfer.stage == Stage::Flowing { awaits_match: true };
         let first = Packet::Eager { len, send: if awaits_match { id } else { NOBODY } };
-        let is_out = pour(outlet, transfer, |moved| if moved == 0 { first } else { Packet::More });
+        let is_out = pour(outlet, transfer, Flow::Plain, |moved| if moved == 0 { first } else { Packet::More });
         match (is_out, awaits_match) {
             (true, true) => transfer.stage = Stage::Offered,
             (true, false) => self.finish(id, Stage::Complete),
@@ -179,12 +179,12 @@ impl Office {
     }
 
     /// Answers [`Packet::Clear`].
-    pub fn deliver(&mut self, send: u32, receive: u32, len: usize, place: u64) {
+    pub fn deliver(&mut self, send: u32, receive: u32, len: usize, place: u64, is_streamed: bool) {
         let transfer = self.transfer(send);
         (transfer.stage, transfer.partner, transfer.due) = (Stage::Matched, receive, len.min(transfer.len));
         let Transfer { peer, label, due, .. } = *transfer;
         if place == 0 {
-            self.hold_back(peer).streams.push_back(send);
+            self.hold_back(peer).streams.push_back((send, if is_streamed { Flow::Streamed } else { Flow::Plain }));
             self.flush(peer);
         } else {
             // SAFETY: the receiver lends that many bytes there, and whoever started the send vouches for its buffer.
@@ -231,10 +231,10 @@ impl Office {
             let departed = &mut self.receiver(peer).departed;
             *departed = departed.wrapping_add(1);
         }
-        while let Some(&id) = self.receiver(peer).streams.front() {
+        while let Some(&(id, flow)) = self.receiver(peer).streams.front() {
             let (transfer, outlet) = self.outgoing(id);
             let piece = Packet::Piece { receive: transfer.partner };
-            if !pour(outlet, transfer, |_| piece) {
+            if !pour(outlet, transfer, flow, |_| piece) {
                 break;
             }
             self.receiver(peer).streams.pop_front();

@@ -4,11 +4,12 @@ mod kernels;
 mod user;
 
 use crate::Result;
-use crate::abi::{Handle, HandlePlace, NamedOp, OP_NULL, present};
+use crate::abi::{Handle, HandlePlace, NamedDatatype, NamedOp, OP_NULL, present};
 use crate::datatype::{self, Datatype};
 use crate::engine::copy::Flow;
 use crate::engine::reduce::{Kernel, Reducer};
 use crate::table::{Kind, Table};
+use std::sync::OnceLock;
 use user::Function;
 
 static MADE: Table<Op> = Table::new(Kind::Op);
@@ -45,8 +46,25 @@ pub fn commutes(op: Handle) -> Result<bool> {
 }
 
 /// The operation on packed elements of the datatype. It works on after the program has freed either.
-#[inline]
+#[inline(always)]
 pub fn reducer(op: Handle, datatype: Handle) -> Result<Reducer> {
+    /// The kernels that have been looked up, by predefined datatype and operation.
+    static KNOWN: [[OnceLock<Kernel>; NamedOp::ALL.len()]; NamedDatatype::ALL.len()] =
+        [const { [const { OnceLock::new() }; _] }; _];
+    let named = NamedDatatype::from_handle(datatype).zip(NamedOp::from_handle(op));
+    let known = named.map(|(datatype, op)| &KNOWN[datatype as usize][op as usize]);
+    match known.and_then(OnceLock::get) {
+        Some(&kernel) => Ok(Reducer::Kernel(kernel)),
+        None => look_up(op, datatype).inspect(|reducer| {
+            if let (Some(known), &Reducer::Kernel(kernel)) = (known, reducer) {
+                known.get_or_init(|| kernel);
+            }
+        }),
+    }
+}
+
+#[inline(never)]
+fn look_up(op: Handle, datatype: Handle) -> Result<Reducer> {
     match NamedOp::from_handle(op) {
         Some(named) => kernel(named, datatype::get(datatype)?).map(Reducer::Kernel),
         None => MADE.get(op, "op")?.function.reducer(datatype),

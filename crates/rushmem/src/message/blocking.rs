@@ -23,7 +23,7 @@ impl Messenger {
     unsafe fn receive_buffer<T>(&self, from: Option<usize>, tag: Option<u32>, buffer: Buffer) -> Result<Status> {
         self.check(from, tag)?;
         // SAFETY: see above.
-        Status::of(self.0.post().wait(unsafe { self.0.start_receive(from, tag, buffer) }), size_of::<T>())
+        Status::of(unsafe { self.0.receive(from, tag, buffer) }, size_of::<T>())
     }
 
     #[inline(always)]
@@ -37,7 +37,7 @@ impl Messenger {
         // SAFETY: see above.
         let send = unsafe { self.0.start_send(to, tag, &outgoing, Mode::BLOCKING) };
         // SAFETY: see above.
-        let delivery = self.0.post().wait(unsafe { self.0.start_receive(from, wanted, incoming) });
+        let delivery = unsafe { self.0.receive(from, wanted, incoming) };
         if let Some(send) = send {
             self.0.post().wait(send);
         }
