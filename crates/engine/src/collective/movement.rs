@@ -106,7 +106,7 @@ impl Team {
                 }
                 return self.meet(signature).await;
             }
-            for chunk in chunks(longest, self.block.stage) {
+            for chunk in chunks(longest, self.step()) {
                 let part_of = |member| len_of(member).min(chunk.end).saturating_sub(chunk.start);
                 let from = from.wrapping_add(chunk.start);
                 // SAFETY: each part fits a stage, and the caller vouches for the buffers.
@@ -158,11 +158,8 @@ impl Team {
                 return self.meet(signature).await;
             }
             // In chunks that are whole cache lines, and the same in bytes whatever the spacing.
-            let most = if count * size * members <= self.block.stage {
-                count
-            } else {
-                self.block.stage / members / 64 * 64 / size
-            };
+            let most =
+                if count * size * members <= self.step() { count } else { self.step() / members / 64 * 64 / size };
             for chunk in chunks(count, most) {
                 let run = |member: usize, step: isize| (member * count + chunk.start) as isize * step;
                 let shape = |to_step, from_step| Strided { to_step, from_step, block: size, count: chunk.len() };

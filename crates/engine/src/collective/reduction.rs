@@ -48,7 +48,7 @@ impl Team {
                     return;
                 }
             }
-            for chunk in chunks(len, self.block.stage) {
+            for chunk in chunks(len, self.step()) {
                 let (to, from, len) = (to.wrapping_add(chunk.start), from.wrapping_add(chunk.start), chunk.len());
                 // SAFETY: the chunk fits a stage, and the caller vouches for the buffers.
                 unsafe {

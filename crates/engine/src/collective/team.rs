@@ -121,6 +121,13 @@ impl Team {
         self.me
     }
 
+    /// How much of a stage a long collective fills at a time. A little leaves the cache to the caller's buffers, but
+    /// takes more meetings.
+    #[inline(always)]
+    pub(super) fn step(&self) -> usize {
+        if self.job.is_crowded() || self.gate.is_tree() { self.block.stage } else { 32 << 10 }
+    }
+
     /// Drives one of this team's operations to its end. Fails if a member has exited, or is in another call.
     #[inline(always)]
     pub fn run<T>(&self, operation: impl Future<Output = T>) -> Result<T> {

@@ -57,7 +57,7 @@ impl<const METHODS: usize, const TRIES: u32> Contest<METHODS, TRIES> {
         if step == 0 {
             (self.cost, self.tallies) = (f32::INFINITY, [UNTRIED; METHODS]);
         } else if self.countdown == 0 {
-            self.gap = LONGEST_GAP.min(4 * self.gap);
+            self.gap = LONGEST_GAP.min(8 * self.gap);
             self.countdown = self.gap + Self::TRIAL;
         }
         Turn { method: (step / TRIES) as usize, is_timed: !step.is_multiple_of(TRIES), is_on_trial: true }

@@ -11,6 +11,7 @@ use super::traffic::Traffic;
 use super::{Label, Mode};
 use crate::datatype::Buffer;
 use crate::job::{self, Interest, Job};
+use crate::sync::Doorbell;
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 use slab::Slab;
@@ -90,6 +91,8 @@ impl Transfer {
 
 pub struct Office {
     pub job: &'static Job,
+    /// This rank's.
+    bell: &'static Doorbell,
     pub settings: Settings,
     pub transfers: Slab<Transfer>,
     pub posted: Receives,
@@ -122,6 +125,7 @@ impl Office {
         super::channel::reserve(job)?;
         Ok(Self {
             job,
+            bell: job.bell(job.rank()),
             fetcher: Fetcher::new(job, &settings)?,
             settings,
             transfers: Slab::new(),
@@ -173,7 +177,7 @@ impl Office {
     /// Call after a change that another of this rank's threads may be asleep on.
     #[inline(always)]
     pub fn wake_threads(&self) {
-        self.job.bell(self.job.rank()).ring(Interest::Protocol);
+        self.bell.ring(Interest::Protocol);
     }
 
     #[cold]

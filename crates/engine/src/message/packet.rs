@@ -6,6 +6,9 @@ pub const INLINE: usize = 48;
 /// The most bytes that one packet brings through the ring.
 pub const PIECE: usize = 16 << 10;
 
+/// A message of up to this many comes in one piece.
+pub const SHORTEST_PIECE: usize = 2 << 10;
+
 /// Stands for no transfer.
 pub const NOBODY: u32 = u32::MAX;
 

@@ -231,9 +231,12 @@ impl Post {
     }
 
     /// The same, and uses the request up if so.
-    #[inline]
+    #[inline(always)]
     pub fn take(&self, request: Request) -> Option<Delivery> {
-        self.office(|office| office.take(request.0))
+        self.office(
+            #[inline(always)]
+            |office| office.take(request.0),
+        )
     }
 
     /// Makes the transfer end as cancelled, unless it has found its other end. For a send, the receiver has to agree.
@@ -261,11 +264,16 @@ impl Post {
     /// Waits for the transfer to end, and uses the request up.
     #[inline(always)]
     pub fn wait(&self, request: Request) -> Delivery {
-        self.take(request).unwrap_or_else(|| self.wait_longer(request.0))
+        loop {
+            match self.take(request) {
+                Some(delivery) => return delivery,
+                None => self.wait_longer(request.0),
+            }
+        }
     }
 
     #[inline(never)]
-    fn wait_longer(&self, id: u32) -> Delivery {
+    fn wait_longer(&self, id: u32) {
         let (peer, is_offer) = self.office(|office| {
             let Transfer { peer, stage, .. } = *office.transfer(id);
             let is_offer = stage == Stage::Offered;
@@ -275,7 +283,7 @@ impl Post {
             (peer, is_offer)
         });
         let mut polls = 0;
-        let delivery = self.job.wait(
+        self.job.wait(
             Interest::Protocol,
             #[inline(always)]
             || {
@@ -288,7 +296,7 @@ impl Post {
                         } else {
                             office.drain(peer, id);
                         }
-                        office.take(id)
+                        office.transfer(id).is_over().then_some(())
                     },
                 )
             },
@@ -296,7 +304,6 @@ impl Post {
         if is_offer {
             self.office(|office| office.attend(peer, false));
         }
-        delivery
     }
 
     /// Suspends until the transfer has ended, and uses the request up.

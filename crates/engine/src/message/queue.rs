@@ -33,7 +33,8 @@ pub struct Queue<const LISTS: usize> {
     serial: u64,
     /// For each list, the serial number below which entries are in its buckets.
     indexed: [u64; LISTS],
-    is_indexed: bool,
+    /// A bit for each shape that may be among the buckets.
+    shapes: u8,
 }
 
 /// Patterns, each in the bucket of its own.
@@ -58,7 +59,7 @@ fn unlink<const LISTS: usize>(entries: &mut [Entry<LISTS>], list: usize, ends: &
 impl<const LISTS: usize> Queue<LISTS> {
     pub fn new() -> Self {
         let (entries, buckets) = Default::default();
-        Self { entries, all: EMPTY, buckets, serial: 0, indexed: [0; LISTS], is_indexed: false }
+        Self { entries, all: EMPTY, buckets, serial: 0, indexed: [0; LISTS], shapes: 0 }
     }
 
     #[inline(always)]
@@ -81,7 +82,7 @@ impl<const LISTS: usize> Queue<LISTS> {
     #[inline(always)]
     pub fn remove(&mut self, id: u32) {
         unlink(&mut self.entries, 0, &mut self.all, id);
-        if self.is_indexed {
+        if self.shapes != 0 {
             self.unindex(id);
         }
     }
@@ -98,7 +99,9 @@ impl<const LISTS: usize> Queue<LISTS> {
                 }
             }
         }
-        self.is_indexed = !self.buckets.is_empty();
+        if self.buckets.is_empty() {
+            self.shapes = 0;
+        }
     }
 
     fn index(&mut self, list: usize) {
@@ -107,9 +110,9 @@ impl<const LISTS: usize> Queue<LISTS> {
             (first, earlier) = (earlier, entry.links[0].before);
         }
         while let Some(entry) = self.entries.get(first as usize) {
-            let (next, bucket) = (entry.links[0].after, self.buckets.entry(entry.label.opened(list - 1)));
-            append(&mut self.entries, list, bucket.or_insert(EMPTY), first);
-            (first, self.is_indexed) = (next, true);
+            let (next, pattern) = (entry.links[0].after, entry.label.opened(list - 1));
+            append(&mut self.entries, list, self.buckets.entry(pattern).or_insert(EMPTY), first);
+            (first, self.shapes) = (next, self.shapes | 1 << pattern.shape());
         }
         self.indexed[list] = self.serial;
     }
@@ -155,7 +158,8 @@ impl Receives {
     #[inline(never)]
     fn search(&mut self, label: Label) -> Option<u32> {
         self.index(1);
-        let candidates = (0..Label::SHAPES).filter_map(|shape| self.first_under(label.opened(shape)));
+        let shapes = (0..Label::SHAPES).filter(|shape| self.shapes >> shape & 1 == 1);
+        let candidates = shapes.filter_map(|shape| self.first_under(label.opened(shape)));
         candidates.min_by_key(|&id| self.entries[id as usize].serial)
     }
 }

@@ -4,7 +4,7 @@ use super::Label;
 use super::channel::{Inlet, Item};
 use super::fetch::Link;
 use super::office::{Office, Stage, Transfer};
-use super::packet::{INLINE, NOBODY, Offer, Packet};
+use super::packet::{INLINE, NOBODY, Offer, Packet, SHORTEST_PIECE};
 use super::traffic::Path;
 use crate::copy::{self, Flow};
 use crate::datatype::Buffer;
@@ -13,9 +13,6 @@ use crate::sync::LANE_SLOTS;
 /// How much unmatched data a rank holds for all senders together, and the least that it holds for each.
 const HELD: usize = 128 << 20;
 const LEAST_HELD: usize = 1 << 20;
-
-/// The longest buffer for which [`Office::catch`] tries. A longer message has pieces.
-const CAUGHT: usize = 1 << 10;
 
 /// Where the next pieces of an eager message go.
 #[derive(Clone, Copy)]
@@ -91,7 +88,8 @@ impl Office {
     #[inline(always)]
     pub unsafe fn catch(&mut self, peer: u32, pattern: Label, buffer: &Buffer) -> Option<(Label, usize)> {
         let is_quiet = self.posted.is_empty() && self.unmatched.is_empty() && self.backlogged.is_empty();
-        let inlet = &mut self.senders[peer as usize].as_mut().filter(|_| is_quiet && buffer.len <= CAUGHT)?.inlet;
+        let inlet =
+            &mut self.senders[peer as usize].as_mut().filter(|_| is_quiet && buffer.len <= SHORTEST_PIECE)?.inlet;
         let item = self.job.spin(&mut || inlet.peek())?;
         let path = match item.packet {
             None => Path::Inline,
@@ -107,7 +105,7 @@ impl Office {
         })
     }
 
-    /// Takes in what `peer` has sent, until `awaited` is over. Returns whether there was anything.
+    /// Takes in what `peer` has sent, until `awaited` is over and no receive is posted. Returns whether there was anything.
     #[inline(always)]
     pub fn drain(&mut self, peer: u32, awaited: u32) -> bool {
         // A fast sender must not keep us from the others.
@@ -120,7 +118,8 @@ impl Office {
                 Some(&packet) => self.take_packet(peer, &item, packet),
             }
             self.sender(peer).inlet.release(&item);
-            if self.transfers.get(awaited as usize).is_some_and(Transfer::is_over) {
+            // A look at an empty slot would cost a miss, and a message with no receive a copy.
+            if self.posted.is_empty() && self.transfers.get(awaited as usize).is_some_and(Transfer::is_over) {
                 break;
             }
         }
@@ -136,10 +135,11 @@ impl Office {
     }
 
     #[inline(always)]
-    fn pair(&mut self, id: u32, peer: u32, label: Label, len: usize) {
+    fn pair(&mut self, id: u32, peer: u32, label: Label, len: usize) -> &mut Transfer {
         let transfer = self.transfer(id);
         (transfer.stage, transfer.peer, transfer.label) = (Stage::Matched, peer, label);
         (transfer.len, transfer.due) = (len, len);
+        transfer
     }
 
     /// Gives a receive the next `len` bytes of its message, and drops those for which it has no room.
@@ -168,8 +168,10 @@ impl Office {
     fn take_inline(&mut self, peer: u32, &Item { label, data, len, .. }: &Item) {
         self.traffic.count(Path::Inline, len);
         if let Some(id) = self.match_up(label) {
-            self.pair(id, peer, label, len);
-            self.fill(id, data, len);
+            let Transfer { buffer, .. } = self.pair(id, peer, label, len);
+            // SAFETY: the data is in a channel, and whoever started the receive vouches for its buffer.
+            unsafe { buffer.write(0, data, len.min(buffer.len), Flow::Plain) };
+            self.finish(id, Stage::Complete);
         } else {
             // SAFETY: the slot has that many bytes, and the sender leaves them alone until the release.
             let content = Content::Inline(unsafe { data.cast::<[u8; INLINE]>().read() });

@@ -3,8 +3,8 @@
 use super::Label;
 use super::channel::Outlet;
 use super::office::{Office, Stage, Transfer};
-use super::packet::{INLINE, NOBODY, Offer, PIECE, Packet};
-use crate::copy::{Flow, LINE};
+use super::packet::{INLINE, NOBODY, Offer, PIECE, Packet, SHORTEST_PIECE};
+use crate::copy::{self, Flow, LINE};
 use crate::datatype::Buffer;
 use crate::memory::Place;
 use std::collections::VecDeque;
@@ -51,7 +51,7 @@ impl Receiver {
 /// a slot's trip between the cores.
 #[inline(always)]
 fn piece_len(len: usize) -> usize {
-    (len / 4).clamp(1 << 10, PIECE).next_multiple_of(LINE)
+    (len / 4).clamp(SHORTEST_PIECE, PIECE).next_multiple_of(LINE)
 }
 
 /// Sends as much of a transfer's data as there is room for, and at least one packet. Returns whether that was all.
@@ -61,6 +61,10 @@ fn pour(outlet: &mut Outlet, transfer: &mut Transfer, flow: Flow, packet: impl F
         let len = piece_len(transfer.due).min(transfer.due - transfer.moved);
         if !outlet.has_room(len) {
             return false;
+        }
+        if transfer.due <= SHORTEST_PIECE {
+            // The copy is too short to ask ahead by itself.
+            (0..len).step_by(LINE).for_each(|at| copy::prefetch_to_write(outlet.piece().addr() + at));
         }
         // SAFETY: there is room for the piece, and whoever started the send vouches for its buffer.
         unsafe { transfer.buffer.read(transfer.moved, outlet.piece(), len, flow) };

@@ -148,7 +148,9 @@ impl Requests {
                 return Ok(());
             }
         }
-        (0..self.count).try_for_each(|index| verdict.conclude(self, index))?;
+        for index in 0..self.count {
+            verdict.conclude(self, index)?;
+        }
         verdict.end()
     }
 }
