@@ -23,6 +23,9 @@ pub enum Fold {
 /// Up to this many bytes from all members together, a second meeting costs more than each member folding all.
 const FOLD_ALONE: usize = 8 << 10;
 
+/// A long fold goes in pieces of this many bytes, and asks for the next while it works on one.
+const PIECE: usize = 1 << 10;
+
 impl Team {
     /// Folds `count` elements at `from` across the members into `to`.
     ///
@@ -48,7 +51,7 @@ impl Team {
                     return;
                 }
             }
-            for chunk in chunks(len, self.step()) {
+            for chunk in chunks(len, self.block.stage) {
                 let (to, from, len) = (to.wrapping_add(chunk.start), from.wrapping_add(chunk.start), chunk.len());
                 // SAFETY: the chunk fits a stage, and the caller vouches for the buffers.
                 unsafe {
@@ -131,12 +134,31 @@ pub(super) unsafe fn fold_into(
             _ if len == 0 => {}
             0 => to.write_bytes(0, len),
             1 => copy::bytes(to, term(0), len, Flow::In),
+            _ if len < 8 * PIECE => fold_piece(to, terms, &term, 0..len, kernel),
             _ => {
-                for next in 1..terms {
-                    let left = if next == 1 { term(0) } else { to.cast_const() };
-                    (kernel.combine)(to, left, term(next), len >> kernel.size.trailing_zeros());
+                for piece in chunks(len, PIECE) {
+                    // The kernel would wait for the result's lines a few at a time.
+                    let ahead = piece.end..len.min(piece.end + PIECE);
+                    ahead.step_by(copy::LINE).for_each(|at| copy::prefetch_to_write(to.addr() + at));
+                    fold_piece(to, terms, &term, piece, kernel);
                 }
             }
         }
+    }
+}
+
+#[inline(always)]
+unsafe fn fold_piece(
+    to: *mut u8,
+    terms: usize,
+    term: impl Fn(usize) -> *const u8,
+    piece: Range<usize>,
+    kernel: Kernel,
+) {
+    let (to, count) = (to.wrapping_add(piece.start), piece.len() >> kernel.size.trailing_zeros());
+    for next in 1..terms {
+        let left = if next == 1 { term(0).wrapping_add(piece.start) } else { to.cast_const() };
+        // SAFETY: the caller vouches for the arrays, in which the piece lies.
+        unsafe { (kernel.combine)(to, left, term(next).wrapping_add(piece.start), count) };
     }
 }

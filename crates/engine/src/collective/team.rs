@@ -121,7 +121,7 @@ impl Team {
         self.me
     }
 
-    /// How much of a stage a long collective fills at a time. A little leaves the cache to the caller's buffers, but
+    /// How much of a stage a long collect or all-to-all fills at a time. A little leaves the cache to the caller's buffers, but
     /// takes more meetings.
     #[inline(always)]
     pub(super) fn step(&self) -> usize {
