@@ -1,6 +1,7 @@
 /* Requests in odd states and in great numbers. Those in great numbers would not end in time if each cost more. */
 #include "messages.h"
 #include <malloc.h>
+#include <unistd.h>
 
 /* Its successor is missing from older systems. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -112,4 +113,31 @@ SCENARIO(buffered_sends_behind_a_stuck_one_leave_nothing, 2) {
     CHECK(mallinfo().uordblks < before + 4 * STUCK);
     if (rank == 1) MPI_Recv(data, STUCK, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
     MPI_Buffer_detach(&(void *){0}, &(int){0});
+}
+
+/* Rank 1 keeps rank 0's channel full until rank 2 has had a long message from rank 0. */
+SCENARIO(a_rank_that_always_has_a_message_ready_starves_no_other, 3) {
+    int is_over = 0;
+    MPI_Request request;
+    char *buffer = filled(LONG, 1);
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        MPI_Isend(buffer, LONG, MPI_BYTE, 2, 1, WORLD, &request);
+        while (!is_over) {
+            usleep(200);
+            MPI_Recv(&is_over, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+        }
+    } else if (rank == 1) {
+        MPI_Irecv(NULL, 0, MPI_BYTE, 2, 0, WORLD, &request);
+        while (!is_over) {
+            MPI_Test(&request, &is_over, MPI_STATUS_IGNORE);
+            MPI_Send(&is_over, 1, MPI_INT, 0, 0, WORLD);
+        }
+    } else {
+        usleep(20000);
+        receive_filled(LONG, 0, 1);
+        MPI_Isend(NULL, 0, MPI_BYTE, 1, 0, WORLD, &request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    release(buffer);
 }

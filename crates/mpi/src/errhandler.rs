@@ -26,6 +26,8 @@ pub enum Errhandler {
     Abort,
     Return,
     Function(Hold<Function>),
+    /// That of a freed communicator, which does not keep the handler's handle good.
+    Bequeathed(Function),
 }
 
 impl Errhandler {
@@ -45,6 +47,7 @@ impl Errhandler {
             Self::Abort => ERRORS_ABORT.get(),
             Self::Return => ERRORS_RETURN.get(),
             Self::Function(function) => function.lend(),
+            Self::Bequeathed(_) => ERRHANDLER_NULL.get(),
         }
     }
 
@@ -58,12 +61,14 @@ impl Errhandler {
 
     /// Returns the code, which a function of the program's may change.
     fn invoke(&self, owner: Handle, mut code: c_int, routine: &str, message: &dyn Display) -> c_int {
-        match self {
+        let function = match self {
             Self::Initial | Self::Fatal | Self::Abort => abort(routine, message),
-            Self::Return => {}
-            // SAFETY: the program vouches for its function.
-            Self::Function(function) => owner.lend(|owner| unsafe { function(owner, &mut code) }),
-        }
+            Self::Return => return code,
+            Self::Function(function) => **function,
+            Self::Bequeathed(function) => *function,
+        };
+        // SAFETY: the program vouches for its function.
+        owner.lend(|owner| unsafe { function(owner, &mut code) });
         code
     }
 }
@@ -98,10 +103,12 @@ static BEQUEATHED: Mutex<BTreeMap<u32, (Handle, Errhandler)>> = Mutex::new(BTree
 
 /// Call when the program frees `comm`.
 pub fn bequeath(comm: &Comm) {
-    let handler = comm.errhandler();
-    if !matches!(handler, Errhandler::Initial) {
-        lock(&BEQUEATHED).insert(slot_of(comm.handle), (comm.handle, handler));
-    }
+    let handler = match comm.errhandler() {
+        Errhandler::Initial => return,
+        Errhandler::Function(function) => Errhandler::Bequeathed(*function),
+        handler => handler,
+    };
+    lock(&BEQUEATHED).insert(slot_of(comm.handle), (comm.handle, handler));
 }
 
 /// The handler for an error on `owner`, and the communicator that has it.

@@ -12,6 +12,7 @@
 #![allow(unsafe_code)]
 
 mod circle;
+mod dense;
 mod direct;
 mod group;
 mod movement;

@@ -57,7 +57,8 @@ impl Plan<'_> {
 
     /// Sends each member what `outgoing` has for it, and receives what `incoming` has room for. Empty buffers are skipped.
     pub fn exchange(&mut self, outgoing: impl Fn(usize) -> Option<Buffer>, incoming: impl Fn(usize) -> Option<Buffer>) {
-        let (size, me, own) = (self.circle.size(), self.circle.me(), self.circle.own());
+        let (size, own) = (self.circle.size(), self.circle.own());
+        let me = own.unwrap_or_else(|| self.circle.me() % size);
         // Each starts with its neighbour, so that they do not all turn to the same member at once.
         let others = (1..=size).map(|step| wrap(me + step, size)).filter(|&member| Some(member) != own);
         let filled = |buffer: Option<Buffer>| buffer.filter(|buffer| buffer.len > 0);

@@ -111,13 +111,19 @@ unsafe fn short(to: *mut u8, from: *const u8, len: usize) {
 #[inline(never)]
 pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
     // SAFETY: as the caller promises.
-    unsafe { if len < 4 * LINE { short(to, from, len) } else { long(to, from, len, flow) } }
+    unsafe {
+        match len {
+            _ if len < 4 * LINE => short(to, from, len),
+            ..super::UNCACHED => part(to, from, len, flow, len),
+            _ => long(to, from, len, flow),
+        }
+    }
 }
 
 #[inline(never)]
 unsafe fn long(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
     // In parts, a copy that takes milliseconds can find the best method while it runs.
-    let step = if len < super::UNCACHED { len } else { 256 << 10 };
+    let step = 256 << 10;
     // SAFETY: the parts make up the ranges for which the caller vouches.
     super::parts(to.addr(), len, step)
         .for_each(|at| unsafe { part(to.add(at.start), from.add(at.start), at.len(), flow, len) });

@@ -37,8 +37,8 @@ const WAYS: [Way; 3] = [Way::Kernel, Way::Ring, Way::StreamedRing];
 /// What a transfer has cost, given its own time and that since the one before ended.
 ///
 /// The kernel leaves the program's lines in the other core's cache, so its copies cost the program time outside them.
-/// The period shows that, unless other work drowns it out. A close result on a short one goes to the ring, so that two ranks which
-/// exchange data come to the same choice: a mixture is slower than either.
+/// The period shows that, unless other work drowns it out. A close result on a short one goes to the ring, so that
+/// two ranks which exchange data come to the same choice: a mixture is slower than either.
 fn cost(way: Way, len: usize, own: Duration, period: Duration) -> f32 {
     period.min(6 * own).as_secs_f32() * if way == Way::Ring || len > 256 << 10 { 1.0 } else { 1.15 }
 }

@@ -109,6 +109,8 @@ pub struct Office {
     pub recallable: Option<FxHashMap<(u32, u32), u32>>,
     /// The tasks that wait for transfers.
     pub wakers: FxHashMap<u32, Waker>,
+    /// Counted across waits, so that a rank which always has a message ready cannot starve the others.
+    pub polls: u32,
     pub fetcher: Fetcher,
     pub traffic: Traffic,
 }
@@ -136,6 +138,7 @@ impl Office {
             senders: (0..job.ranks()).map(|_| None).collect(),
             callers: Vec::new(),
             backlogged: Vec::new(),
+            polls: 0,
             recallable: None,
             wakers: FxHashMap::default(),
             traffic: Traffic::default(),

@@ -282,16 +282,15 @@ impl Post {
             }
             (peer, is_offer)
         });
-        let mut polls = 0;
         self.job.wait(
             Interest::Protocol,
             #[inline(always)]
             || {
-                polls += 1;
                 self.office(
                     #[inline(always)]
                     |office| {
-                        if peer == NOBODY || polls % FOCUS == 0 || !office.backlogged.is_empty() {
+                        office.polls = office.polls.wrapping_add(1);
+                        if peer == NOBODY || office.polls % FOCUS == 0 || !office.backlogged.is_empty() {
                             office.progress(id);
                         } else {
                             office.drain(peer, id);
@@ -304,6 +303,7 @@ impl Post {
         if is_offer {
             self.office(|office| office.attend(peer, false));
         }
+        self.step_background();
     }
 
     /// Suspends until the transfer has ended, and uses the request up.

@@ -81,13 +81,13 @@ impl Office {
     }
 
     /// Looks for a moment for the next message from `peer`, and takes it if that is simple: it comes in one packet, it
-    /// matches, and no queue has a say. That saves a blocking receive its transfer. Returns the label and the length.
+    /// matches, and nothing else is going on. That saves a blocking receive its transfer. Returns the label and the length.
     ///
     /// # Safety
     /// The buffer must be writable.
     #[inline(always)]
     pub unsafe fn catch(&mut self, peer: u32, pattern: Label, buffer: &Buffer) -> Option<(Label, usize)> {
-        let is_quiet = self.posted.is_empty() && self.unmatched.is_empty() && self.backlogged.is_empty();
+        let is_quiet = self.transfers.is_empty() && self.unmatched.is_empty() && self.backlogged.is_empty();
         let inlet =
             &mut self.senders[peer as usize].as_mut().filter(|_| is_quiet && buffer.len <= SHORTEST_PIECE)?.inlet;
         let item = self.job.spin(&mut || inlet.peek())?;
