@@ -52,7 +52,9 @@ impl Constant {
             _ if matches!(self.values, Values::SynonymOf(_)) || self.kind.contains("function") => return None,
             "int" => ("c_int", "c_int::MIN", |value| value.into()),
             "MPI_Offset" => ("i64", "i64::MIN", |value| value.into()),
-            kind if HANDLES.contains(&kind) => ("Handle", "Handle::NONE", |value| format!("Handle({value})")),
+            kind if HANDLES.contains(&kind) || kind == "MPI_File" => {
+                ("Handle", "Handle::NONE", |value| format!("Handle({value})"))
+            }
             _ => ("isize", "isize::MIN", |value| value.trim_start_matches('@').into()),
         };
         let [mpich, standard] = [Abi::Mpich, Abi::Standard].map(|abi| self.value(abi).map_or(absent.into(), spell));

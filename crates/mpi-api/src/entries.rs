@@ -3,6 +3,21 @@
 use crate::table::{Function, Parameter, functions};
 use crate::types::{arrival, departure};
 
+/// The expression for the object whose handler hears of the function's errors.
+fn owner(function: &Function) -> String {
+    let first = |bases: &[&str]| {
+        let is_owner = |parameter: &&Parameter| bases.contains(&&*parameter.base) && parameter.stars.is_empty();
+        function.parameters.iter().find(is_owner).map(|parameter| parameter.name.clone())
+    };
+    if function.name.starts_with("File_") && function.name != "File_create_errhandler"
+        || function.name.starts_with("Register_datarep")
+    {
+        first(&["MPI_File"]).map_or("file::NO_FILE".into(), |file| format!("file::owner({file})"))
+    } else {
+        first(&["MPI_Comm", "MPI_Win", "MPI_Session"]).unwrap_or("Handle::NONE".into())
+    }
+}
+
 fn entry(function: &Function) -> Option<String> {
     let Function { name, parameters, is_large, .. } = function;
     let body = function.body.as_ref()?;
@@ -18,8 +33,7 @@ fn entry(function: &Function) -> Option<String> {
     let (returns, body) = match function.returns.as_deref().map(departure) {
         Some((rust, convert)) => (rust, format!("unsafe {{\n{bindings}{convert}({body})\n}}")),
         None => {
-            let is_comm = |parameter: &&Parameter| parameter.base == "MPI_Comm" && parameter.stars.is_empty();
-            let owner = parameters.iter().find(is_comm).map_or("Handle::NONE", |parameter| &parameter.name);
+            let owner = owner(function);
             let call = format!("#[inline(always)] move || unsafe {{\n{bindings}Outcome::into_result({body})\n}}");
             ("c_int", format!("enter(&\"MPI_{name}\", {owner}, {call})"))
         }

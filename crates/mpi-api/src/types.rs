@@ -17,14 +17,21 @@ pub const HANDLES: &[&str] = &[
 ];
 
 /// The handles that an entry point looks up, and the functions that do it.
-const LOOKUPS: &[(&str, &str)] =
-    &[("MPI_Comm", "comm::Comm::get"), ("MPI_Group", "group::Group::get"), ("MPI_Info", "info::Info::optional")];
+const LOOKUPS: &[(&str, &str)] = &[
+    ("MPI_Comm", "comm::Comm::get"),
+    ("MPI_Group", "group::Group::get"),
+    ("MPI_Info", "info::Info::optional"),
+    ("MPI_Win", "window::Window::get"),
+    ("MPI_File", "file::File::get"),
+    ("MPI_Session", "session::Session::get"),
+];
 
 enum Base {
     Int,
     /// An integer that has 64 bits in some form, and whether it has them in this one.
     Integer(bool),
     Handle,
+    File,
     Status,
     Char,
     Other,
@@ -36,6 +43,7 @@ fn base(parameter: &Parameter) -> Base {
         "int" | "MPI_Fint" => Base::Int,
         "MPI_Aint" | "MPI_Count" | "MPI_Offset" => Base::Integer(true),
         "MPI_Status" => Base::Status,
+        "MPI_File" => Base::File,
         "char" => Base::Char,
         name if HANDLES.contains(&name) => Base::Handle,
         _ => Base::Other,
@@ -53,7 +61,7 @@ pub fn arrival(parameter: &Parameter) -> (&'static str, String) {
     match (base(parameter), parameter.stars.as_str(), parameter.brackets.as_str()) {
         (Base::Int, "", "") => ("c_int", name.clone()),
         (Base::Integer(is_wide), "", "") => (if is_wide { "i64" } else { "c_int" }, format!("{name} as i64")),
-        (Base::Handle, "", "") => {
+        (Base::Handle | Base::File, "", "") => {
             let lookup = LOOKUPS.iter().find(|(base, _)| parameter.is_checked && *base == parameter.base);
             ("Handle", lookup.map_or(name.clone(), |(_, lookup)| format!("{lookup}({name}, {name:?})?")))
         }
@@ -61,6 +69,7 @@ pub fn arrival(parameter: &Parameter) -> (&'static str, String) {
         (Base::Int, "*", "") => place(format!("Place::<c_int>::new({address})")),
         (Base::Integer(is_wide), "*", "") => place(format!("IntegerPlace::new({address}, {is_wide})")),
         (Base::Handle, "*", "") => place(format!("HandlePlace::new({address})")),
+        (Base::File, "*", "") => place(format!("FilePlace(Place::new({address}))")),
         (Base::Status, "*", "") => (pointer, format!("StatusPlace::new({address}, {name:?})?")),
         (Base::Char, "*", "") if parameter.is_const => place(format!("CStr::from_ptr({name}.cast())")),
         (Base::Char, "*", "") => place(format!("TextPlace::new({name})")),
@@ -79,7 +88,7 @@ pub fn departure(returns: &str) -> (&'static str, &'static str) {
         "int" | "MPI_Fint" => ("c_int", ""),
         "double" => ("f64", ""),
         "MPI_Aint" => ("i64", ""),
-        _ if HANDLES.contains(&returns) => ("usize", "Handle::word"),
+        _ if returns == "MPI_File" || HANDLES.contains(&returns) => ("usize", "Handle::word"),
         _ => panic!("`{returns}` has no Rust type"),
     }
 }

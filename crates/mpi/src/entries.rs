@@ -9,6 +9,7 @@ use crate::collective::{movement, reduction};
 use crate::engine::collective::Fold;
 use crate::point::Sending;
 use crate::request::many::{Manner, Requests};
+use crate::table::Kind;
 use crate::*;
 use std::ffi::{CStr, c_int};
 

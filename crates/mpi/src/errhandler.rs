@@ -4,9 +4,8 @@ use crate::abi::{COMM_SELF, COMM_WORLD, ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_AR
 use crate::abi::{Handle, HandlePlace, is_standard, present};
 use crate::comm::Comm;
 use crate::counted::{CountedTable, Hold};
-use crate::lock;
 use crate::table::{Kind, slot_of};
-use crate::{Error, Result, codes, engine};
+use crate::{Error, Result, codes, engine, file, lock, session, window};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fmt::Display;
@@ -14,7 +13,8 @@ use std::sync::Mutex;
 
 type Function = unsafe extern "C" fn(*mut u8, *mut c_int, ...);
 
-static FUNCTIONS: CountedTable<Function> = CountedTable::new(Kind::Errhandler);
+/// Each with the kind of object that it is for.
+static FUNCTIONS: CountedTable<(Kind, Function)> = CountedTable::new(Kind::Errhandler);
 
 #[derive(Clone, Default)]
 pub enum Errhandler {
@@ -25,13 +25,23 @@ pub enum Errhandler {
     /// It may end only the communicator's ranks, but we end the job, which the standard allows.
     Abort,
     Return,
-    Function(Hold<Function>),
+    Function(Hold<(Kind, Function)>),
     /// That of a freed communicator, which does not keep the handler's handle good.
     Bequeathed(Function),
 }
 
 impl Errhandler {
-    pub fn get(handle: Handle) -> Result<Self> {
+    /// The handler in the argument `errhandler`, for an object of this kind.
+    pub fn get(kind: Kind, handle: Handle) -> Result<Self> {
+        match Self::any(handle)? {
+            Self::Function(function) if function.0 != kind => {
+                Err(error!(ERR_ARG, "errhandler is for another kind of object"))
+            }
+            handler => Ok(handler),
+        }
+    }
+
+    fn any(handle: Handle) -> Result<Self> {
         Ok(match handle {
             _ if ERRORS_ARE_FATAL.is(handle) => Self::Fatal,
             _ if ERRORS_ABORT.is(handle) => Self::Abort,
@@ -64,7 +74,7 @@ impl Errhandler {
         let function = match self {
             Self::Initial | Self::Fatal | Self::Abort => abort(routine, message),
             Self::Return => return code,
-            Self::Function(function) => **function,
+            Self::Function(function) => function.1,
             Self::Bequeathed(function) => *function,
         };
         // SAFETY: the program vouches for its function.
@@ -77,25 +87,42 @@ fn abort(routine: &str, message: &dyn Display) -> ! {
     engine::job::abort("rank", routine, &engine::error!(State, "{message}"))
 }
 
-pub unsafe fn create(function: *mut u8) -> Result<Handle> {
+pub unsafe fn create(kind: Kind, function: *mut u8) -> Result<Handle> {
     present(function, "the handler's function")?;
     // SAFETY: the program passes a function of this type.
-    FUNCTIONS.insert(unsafe { std::mem::transmute::<*mut u8, Function>(function) })
+    FUNCTIONS.insert((kind, unsafe { std::mem::transmute::<*mut u8, Function>(function) }))
 }
 
 pub fn free(place: HandlePlace) -> Result<()> {
-    if let Errhandler::Function(function) = Errhandler::get(place.get())? {
+    if let Errhandler::Function(function) = Errhandler::any(place.get())? {
         function.take_back();
     }
     place.set(ERRHANDLER_NULL.get());
     Ok(())
 }
 
-/// `MPI_Comm_call_errhandler`.
-pub fn call(comm: &Comm, code: c_int) {
+/// `MPI_Comm_call_errhandler` and its like.
+pub fn call(handler: &Errhandler, owner: Handle, code: c_int, routine: &str) {
     let text = codes::text(code).unwrap_or_default();
-    let message = format_args!("error {code}: {}", String::from_utf8_lossy(&text));
-    comm.errhandler().invoke(comm.handle, code, "MPI_Comm_call_errhandler", &message);
+    handler.invoke(owner, code, routine, &format_args!("error {code}: {}", String::from_utf8_lossy(&text)));
+}
+
+/// Where a window, file or session keeps its handler.
+#[derive(Default)]
+pub struct Choice(Mutex<Errhandler>);
+
+impl Choice {
+    pub const fn new(handler: Errhandler) -> Self {
+        Self(Mutex::new(handler))
+    }
+
+    pub fn get(&self) -> Errhandler {
+        lock(&self.0).clone()
+    }
+
+    pub fn set(&self, kind: Kind, handle: Handle) -> Result<()> {
+        Errhandler::get(kind, handle).map(|handler| *lock(&self.0) = handler)
+    }
 }
 
 /// By slot, the handler of the communicator that was last freed there. Requests on that may still fail.
@@ -105,14 +132,20 @@ static BEQUEATHED: Mutex<BTreeMap<u32, (Handle, Errhandler)>> = Mutex::new(BTree
 pub fn bequeath(comm: &Comm) {
     let handler = match comm.errhandler() {
         Errhandler::Initial => return,
-        Errhandler::Function(function) => Errhandler::Bequeathed(*function),
+        Errhandler::Function(function) => Errhandler::Bequeathed(function.1),
         handler => handler,
     };
     lock(&BEQUEATHED).insert(slot_of(comm.handle), (comm.handle, handler));
 }
 
-/// The handler for an error on `owner`, and the communicator that has it.
+/// The handler for an error on `owner`, and the object that has it.
 fn responsible(owner: Handle) -> (Handle, Errhandler) {
+    if let Some(found) = file::handler(owner) {
+        return found;
+    }
+    if let Some(handler) = window::handler(owner).or_else(|| session::handler(owner)) {
+        return (owner, handler);
+    }
     // An error with no communicator is for MPI_COMM_SELF. Before MPI 4.0 it was for the world, where it still goes if
     // the program has chosen no handler for the former. MPICH's programs expect that of every communicator.
     let (comm, may_defer) =

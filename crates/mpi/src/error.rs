@@ -58,7 +58,7 @@ impl Error {
         Self::caused(Cause::Handled(code), String::new())
     }
 
-    /// Sends the error to the handler of this communicator.
+    /// Sends the error to the handler of this object.
     #[cold]
     pub fn on(mut self, owner: Handle) -> Self {
         self.0.owner = Some(owner);

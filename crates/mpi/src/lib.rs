@@ -20,6 +20,7 @@ mod datatype;
 mod entries;
 mod environment;
 mod errhandler;
+mod file;
 mod group;
 mod info;
 mod memory;
@@ -27,8 +28,10 @@ mod op;
 mod pack;
 mod point;
 mod request;
+mod session;
 mod table;
 mod topology;
+mod window;
 
 use error::{Error, Result};
 use rushmem_engine as engine;

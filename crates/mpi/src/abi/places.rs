@@ -100,6 +100,20 @@ impl HandlePlace {
     }
 }
 
+/// An `MPI_File`, which is a pointer in both ABIs.
+#[derive(Clone, Copy)]
+pub struct FilePlace(pub Place<usize>);
+
+impl FilePlace {
+    pub fn get(self) -> Handle {
+        Handle(self.0.get() as u32)
+    }
+
+    pub fn set(self, handle: Handle) {
+        self.0.set(handle.word());
+    }
+}
+
 /// Room for a string.
 #[derive(Clone, Copy)]
 pub struct TextPlace(*mut u8);

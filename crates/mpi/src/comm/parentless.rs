@@ -9,6 +9,7 @@ use crate::engine::message::Context;
 use crate::errhandler::Errhandler;
 use crate::group::Group;
 use crate::info::Info;
+use crate::table::Kind;
 use std::ffi::{CStr, c_int};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -51,7 +52,7 @@ fn conclude(
     place: HandlePlace,
     circles: impl FnOnce() -> Result<Option<Circles>>,
 ) -> Result<()> {
-    let errhandler = Errhandler::get(errhandler)?;
+    let errhandler = Errhandler::get(Kind::Comm, errhandler)?;
     let published = circles().and_then(|circles| publish(circles, Extras::new(errhandler.clone(), info), place));
     published.map_err(|error| errhandler.take(error, routine, COMM_NULL.get()))
 }
