@@ -165,7 +165,7 @@ fn members_that_disagree_or_panic_end_the_job() {
         |job| Ok(job.reduce_to(job.rank(), Sum, &mut [0])?),
         |job| Ok(job.reduce_to(0, Sum, &mut vec![0; job.rank()])?),
         |job| Ok(job.scatter(0, &[0; 3], &mut [0])?),
-        |job| Ok(job.broadcast(0, &mut vec![0u8; 1 << (16 + job.rank())])?),
+        |job| Ok(job.broadcast(0, &mut vec![0u8; 1 << (19 + job.rank())])?),
         |job| Ok(job.broadcast(0, &mut vec![0u8; 1 << (20 * job.rank())])?),
         |job| {
             Ok(if job.rank() == 0 { job.gather_to(0, &[0u8]).map(drop) } else { job.gather_to(0, &[0u16]).map(drop) }?)
@@ -229,7 +229,7 @@ fn bad_arguments_are_errors() {
 #[test]
 fn long_buffers_may_be_symmetric_on_some_ranks_and_private_on_others() {
     let job = run(4, |job| {
-        let (me, len) = (job.rank(), 200_000);
+        let (me, len) = (job.rank(), 540_000);
         let mut array = job.alloc::<f32>(2 * len)?;
         job.with_local(&mut array, |symmetric| {
             for is_private in [false, me == 0, me == 3] {

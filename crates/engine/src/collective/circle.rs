@@ -34,6 +34,9 @@ pub struct Circle {
 }
 
 impl Circle {
+    /// From this length of block on, messages win over a team's stages by their single copy.
+    pub const TEAM_BLOCK: usize = 512 << 10;
+
     /// `peers` are the ranks of those who are addressed, and `me` is this rank's number in its own group. Groups that
     /// have a member in common need different contexts. Messages must have been started.
     pub fn new(context: Context, me: usize, peers: Arc<[u32]>) -> Self {
@@ -240,9 +243,12 @@ impl Circle {
         unsafe {
             with_dense(to, from.unwrap_or(to), |to, source| {
                 let from = if from.is_some() { source } else { own(to) };
-                match (len < TEAM_BLOCK).then(|| self.team()).flatten() {
+                match (len < Self::TEAM_BLOCK).then(|| self.team()).flatten() {
                     Some(team) => team.run(team.collect(to, from, |_| len)),
-                    None => self.perform(|plan| plan.collect(&block(from, 0, len), |member| block(to, member, len))),
+                    None => self.perform(|plan| {
+                        let to = Buffer::dense(to, len * self.size());
+                        plan.collect(&Buffer::dense(from, len), |member| to.part(member * len..(member + 1) * len));
+                    }),
                 }
                 .map(|()| true)
             })
@@ -258,12 +264,16 @@ impl Circle {
         // SAFETY: as the caller promises.
         unsafe {
             with_dense(to, from, |to, from| {
-                match (len < TEAM_BLOCK).then(|| self.team()).flatten() {
+                match (len < Self::TEAM_BLOCK).then(|| self.team()).flatten() {
                     Some(team) => team.run(team.all_to_all(to, from, len, Spacing::DENSE)),
                     None => self.perform(|plan| {
-                        let all = block(from, 0, len * self.size());
-                        let from = if from == to { plan.schedule.snapshot(&all) } else { all }.start;
-                        plan.exchange(|member| Some(block(from, member, len)), |member| Some(block(to, member, len)));
+                        let [to, from] = [to, from].map(|start| Buffer::dense(start, len * self.size()));
+                        let from = if from.start == to.start { plan.schedule.snapshot(&from) } else { from };
+                        let bytes_of = |member| member * len..(member + 1) * len;
+                        plan.exchange(
+                            |member| Some(from.part(bytes_of(member))),
+                            |member| Some(to.part(bytes_of(member))),
+                        );
                     }),
                 }
                 .map(|()| true)
@@ -292,11 +302,4 @@ impl Drop for Circle {
             LED.fetch_sub(1, Relaxed);
         }
     }
-}
-
-/// From this length of block on, messages win over a team's stages by their single copy.
-const TEAM_BLOCK: usize = 512 << 10;
-
-fn block(start: *mut u8, index: usize, len: usize) -> Buffer {
-    Buffer::dense(start.wrapping_add(index * len), len)
 }

@@ -18,9 +18,6 @@ use std::cell::OnceCell;
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// From this many bytes for each peer, it is worth a meeting to find out whose buffers are private.
-const LONG: usize = 64 << 10;
-
 enum Gate {
     World(&'static collective::Team),
     Split(Box<collective::Team>),
@@ -115,8 +112,8 @@ impl Team {
         (0..self.ranks()).map(|member| words(member) as usize).collect()
     }
 
-    /// Leaves a collective with `len` bytes for each peer to the circle, which knows the fastest way between private
-    /// buffers. Returns false if every member's `source` is symmetric, as the gate then reads them directly.
+    /// Leaves a collective with [`Circle::TEAM_BLOCK`] bytes or more for each peer to the circle, whose messages take one
+    /// copy. Returns false if every member's `source` is symmetric, as the gate then reads them directly.
     #[inline(never)]
     fn try_circle(
         &self,
@@ -127,7 +124,7 @@ impl Team {
     ) -> bool {
         let is_private = memory::locate(source.start.addr(), source.len, 0).is_none();
         // No meeting of the gate's own collectives has three arguments, so none can pass for this one.
-        let words = in_step(routine, self.gate().agree(call, [len, detail, LONG], is_private.into()));
+        let words = in_step(routine, self.gate().agree(call, [len, detail, 0], is_private.into()));
         let is_any_private = (0..self.ranks()).any(|member| words(member) != 0);
         is_any_private.then(|| in_step(routine, collective(self.circle()))).is_some()
     }

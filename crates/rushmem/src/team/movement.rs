@@ -1,6 +1,6 @@
 //! Collectives that move elements without looking at them.
 
-use super::{LONG, Parts, Team, check_len};
+use super::{Parts, Team, check_len};
 use crate::engine::collective::{Call, Circle, Spacing};
 use crate::engine::datatype::Buffer;
 use crate::engine::{Result, error};
@@ -34,7 +34,11 @@ impl Team {
         let Buffer { start, len, .. } = buffer;
         // SAFETY: see above.
         let long = |circle: &Circle| unsafe { circle.broadcast(&buffer, root) };
-        if len < LONG || !self.try_circle("broadcast", (Call::Broadcast, len, root), &buffer, long) {
+        // The circle would hand a larger team's broadcast to a gate of its own.
+        if len < Circle::TEAM_BLOCK
+            || self.ranks() != 2
+            || !self.try_circle("broadcast", (Call::Broadcast, len, root), &buffer, long)
+        {
             // SAFETY: see above. The root is a member.
             self.run("broadcast", unsafe { self.gate().broadcast(start, start, len, root) });
         }
@@ -59,7 +63,7 @@ impl Team {
         let (to, from) = (writable(all), readable(values));
         // SAFETY: see above.
         let long = |circle: &Circle| unsafe { circle.collect(&to, Some(&from), from.len) };
-        if from.len < LONG || !self.try_circle("gather_into", (Call::Collect, from.len, 0), &from, long) {
+        if from.len < Circle::TEAM_BLOCK || !self.try_circle("gather_into", (Call::Collect, from.len, 0), &from, long) {
             // SAFETY: see above.
             self.run("gather_into", unsafe { self.gate().collect(to.start, from.start, |_| from.len) });
         }
@@ -73,7 +77,7 @@ impl Team {
         let (to, from, part) = (writable(received), readable(values), self.equal_part(values, received.len())?);
         // SAFETY: see above.
         let long = |circle: &Circle| unsafe { circle.all_to_all(&to, &from, part) };
-        if part < LONG || !self.try_circle("all_to_all", (Call::AllToAll, part, 0), &from, long) {
+        if part < Circle::TEAM_BLOCK || !self.try_circle("all_to_all", (Call::AllToAll, part, 0), &from, long) {
             // SAFETY: see above.
             self.run("all_to_all", unsafe { self.gate().all_to_all(to.start, from.start, part, Spacing::DENSE) });
         }

@@ -1,8 +1,8 @@
 //! Reductions and scans.
 
 use super::movement::cut;
-use super::{LONG, Team, check_len};
-use crate::engine::collective::{Call, Circle, Fold};
+use super::{Team, check_len};
+use crate::engine::collective::{Call, Fold};
 use crate::engine::datatype::Buffer;
 use crate::engine::reduce::{CustomCombine, Kernel, Reducer};
 use crate::engine::{Result, error};
@@ -46,14 +46,7 @@ impl Team {
         let (count, to, kernel) = (to.len(), writable(to), Kernel::of::<T, O>());
         let from = from.map_or(to.clone(), |from| readable(&from[..count]));
         // SAFETY: see above.
-        let long = |circle: &Circle| unsafe { circle.reduce(&to, &from, &Reducer::Kernel(kernel)) };
-        if fold != Fold::All
-            || to.len < LONG
-            || !self.try_circle(routine, (Call::Reduce, to.len, name_of(kernel)), &from, long)
-        {
-            // SAFETY: see above.
-            self.run(routine, unsafe { self.gate().reduce(to.start, from.start, count, kernel, fold) });
-        }
+        self.run(routine, unsafe { self.gate().reduce(to.start, from.start, count, kernel, fold) });
     }
 
     /// Replaces each element with the result of `operation` over that element of all members.

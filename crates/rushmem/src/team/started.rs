@@ -3,7 +3,6 @@
 use super::reduction::name_of;
 use super::{Team, check_len};
 use crate::engine::collective::{Call, Plan, Schedule};
-use crate::engine::datatype::Buffer;
 use crate::engine::error;
 use crate::engine::reduce::{Kernel, Reducer};
 use crate::message::readable;
@@ -13,10 +12,6 @@ use crate::{Element, Max, Operation, Pending, Pod, Request, Result, Scope, end_j
 /// The call, its length in bytes and one more argument; then the complements of those. The members agree if and only if
 /// the maximum over all of them changes no word.
 type Terms = [[u64; 3]; 2];
-
-fn block(whole: &Buffer, member: usize, len: usize) -> Buffer {
-    whole.part(member * len..(member + 1) * len)
-}
 
 /// The members must start these in the same order, and may wait for them in any. One moves along whenever some thread
 /// of its rank waits or tests.
@@ -108,7 +103,8 @@ impl Team {
         check_len("all", all.len(), values.len().saturating_mul(self.ranks()))?;
         let (from, loan) = (readable(values), Loan::of(all));
         let (to, arguments) = (loan.buffer(), [Call::Collect as usize, from.len, 0]);
-        let collect = |plan: &mut Plan| plan.collect(&from, |member| block(&to, member, from.len));
+        let collect =
+            |plan: &mut Plan| plan.collect(&from, |member| to.part(member * from.len..(member + 1) * from.len));
         // SAFETY: see above.
         Ok(Pending { request: unsafe { self.start(scope, "start_gather_into", arguments, collect) }, loan })
     }
@@ -124,7 +120,8 @@ impl Team {
         let (from, loan) = (readable(values), Loan::of(received));
         let (to, arguments) = (loan.buffer(), [Call::AllToAll as usize, part, 0]);
         let exchange = |plan: &mut Plan| {
-            plan.exchange(|member| Some(block(&from, member, part)), |member| Some(block(&to, member, part)));
+            let bytes_of = |member| member * part..(member + 1) * part;
+            plan.exchange(|member| Some(from.part(bytes_of(member))), |member| Some(to.part(bytes_of(member))));
         };
         // SAFETY: see above.
         Ok(Pending { request: unsafe { self.start(scope, "start_all_to_all", arguments, exchange) }, loan })
