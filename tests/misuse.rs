@@ -138,6 +138,37 @@ pub fn a_selection_of_another_type(job: &Job, selection: &Selection<u64>) {
     let _ = job.send_selected::<u8>(0, 0, &[0], selection); // E0308
 }
 
+pub fn a_started_closure_holds_what_belongs_to_its_thread(job: &Job, calls: &std::cell::Cell<u8>) {
+    let _ = scope(|scope| {
+        job.start_reduce_with(scope, &mut [], |_: u8, _| calls.replace(1)); // E0277
+        job.start_scan_with(scope, &mut [], |_: usize, _| job.reduce_value(Sum, 1)); // E0277
+        Ok(())
+    });
+}
+
+pub fn a_started_closure_has_a_destructor(job: &Job, table: Vec<u8>) {
+    let _ = scope(|scope| {
+        job.start_reduce_with(scope, &mut [], move |_: u8, _| table[0]); // E0277
+        Ok(())
+    });
+}
+
+pub fn what_a_started_closure_borrows_dies_inside_its_scope(job: &Job) {
+    let _ = scope(|scope| {
+        let table = vec![0u8];
+        job.start_reduce_with(scope, &mut [], |_: u8, _| table[0]); // E0373
+        Ok(())
+    });
+}
+
+pub fn a_buffer_is_written_during_a_gather(job: &Job, values: &mut [u8]) {
+    let _ = scope(|scope| {
+        forget(job.start_gather(scope, values));
+        values[0] = 1; // E0506
+        Ok(())
+    });
+}
+
 pub struct CodeInsideAReduction;
 
 #[rustfmt::skip]

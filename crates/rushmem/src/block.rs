@@ -5,6 +5,7 @@ use crate::engine::collective::Call;
 use crate::engine::heap::Request;
 use crate::engine::runtime::Runtime;
 use crate::engine::{Error, ErrorKind, Result, error};
+use crate::team::check_not_combining;
 use crate::{Team, in_step, unless_out_of_step};
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
@@ -45,7 +46,7 @@ impl Blocks {
         // Not held while waiting: a peer may come only after another of our threads has dropped something.
         let mut retired = std::mem::take(&mut *self.retired());
         retired.sort_unstable();
-        drop(in_step(routine, self.runtime.world.strict_exchange(Call::Reclaim, 0)));
+        drop(in_step(routine, world.gate().strict_exchange(Call::Reclaim, 0)));
         let mut drops = BTreeMap::<u64, usize>::new();
         for number in world.gather(&retired.iter().map(|&(number, _)| number).collect::<Vec<_>>()) {
             *drops.entry(number).or_default() += 1;
@@ -59,6 +60,7 @@ impl Blocks {
 
     /// Collective. The block starts as zeros.
     pub fn allocate<T>(&self, world: &Team, routine: &str, len: usize, for_signals: bool) -> Result<Block<'_, T>> {
+        check_not_combining();
         // Ranks must agree on the alignment, which for atomics makes them agree on the width too.
         let align = if for_signals { 16 * size_of::<T>() } else { align_of::<T>() };
         let request = Request { len: len.saturating_mul(size_of::<T>()).max(1), align, zeroed: true, for_signals };

@@ -117,7 +117,7 @@ impl Job {
     }
 
     fn meet_on(&self, call: Call, block: u64) {
-        let blocks = in_step("with_local", self.blocks.runtime.world.strict_exchange(call, block));
+        let blocks = in_step("with_local", self.gate().strict_exchange(call, block));
         if let Some(rank) = (0..self.ranks()).find(|&rank| blocks(rank) != block) {
             end_job("with_local", &error!(Mismatch, "rank {rank} names a different array"));
         }

@@ -30,7 +30,8 @@
 //! # Collective calls
 //!
 //! A call that is marked *collective* must be made by every member of its team, in the same order. Ranks that make
-//! different calls end the job, with a line that says which calls they were.
+//! different calls end the job, with a line that says which calls they were. So do arguments that are bad on some
+//! members only; if they are bad on all, each gets an error.
 //!
 //! # Safety
 //!
@@ -64,7 +65,7 @@ pub use lock::{SymLock, SymLockGuard};
 pub use message::{MAX_TAG, MessageBuffer, Messenger, Selection, Status};
 pub use num_complex::Complex;
 pub use run::run;
-pub use scope::{Pending, Receiving, Request, Scope, scope, wait_any};
+pub use scope::{Collecting, Pending, Receiving, Request, Scope, scope, wait_any};
 pub use sym::{Stride, Sym};
 pub use team::Team;
 
@@ -73,6 +74,12 @@ use rushmem_engine as engine;
 /// Ends the job: the ranks are out of step, and nothing that any of them does next is safe.
 #[cold]
 fn end_job(routine: &str, error: &Error) -> ! {
+    // The flush needs a lock, which a thread that is waiting for this one may hold.
+    let (name, cause) = (routine.to_owned(), error.clone());
+    let _ = std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        engine::job::abort("rank", &name, &cause)
+    });
     let _ = std::io::Write::flush(&mut std::io::stdout());
     engine::job::abort("rank", routine, error)
 }

@@ -1,12 +1,12 @@
 //! Sends, receives and probes that are over on return.
 
-use super::{Messenger, Selection, Status, readable, writable};
+use super::{Messenger, Selection, Status, readable, writable, zeros};
 use crate::engine::datatype::Buffer;
 use crate::engine::message::{Label, Mode};
 use crate::{Pod, Result};
 
 // For every `unsafe` block here: the buffers are borrowed slices of `Pod` elements, and each transfer is waited for
-// before the borrow ends. Nothing in between can fail or unwind, since no wait runs a user's code.
+// before the borrow ends. Nothing in between can fail or unwind, since no panic gets out of a wait.
 impl Messenger {
     #[inline(always)]
     unsafe fn send_buffer(&self, to: usize, tag: u32, buffer: &Buffer, is_synchronous: bool) -> Result<()> {
@@ -115,7 +115,7 @@ impl Messenger {
     ) -> Result<(Vec<T>, Status)> {
         let (post, pattern) = (self.0.post(), self.pattern(from.into(), tag.into())?);
         let (claim, found) = post.wait_for(|| post.claim(pattern));
-        let mut values = vec![T::zeroed(); found.len.div_ceil(size_of::<T>().max(1))];
+        let mut values = zeros("receive_vec", found.len.div_ceil(size_of::<T>().max(1)));
         // SAFETY: see above.
         let delivery = post.wait(unsafe { post.receive_claimed(claim, writable(&mut values)) });
         Ok((values, Status::of(delivery, size_of::<T>())?))

@@ -13,6 +13,7 @@ use crate::engine::collective::Circle;
 use crate::engine::datatype::Buffer;
 use crate::engine::message::{self, Delivery};
 use crate::engine::{Error, Result, error, rma};
+use crate::{Pod, end_job};
 
 /// The largest tag.
 pub const MAX_TAG: u32 = message::MAX_TAG;
@@ -73,6 +74,13 @@ pub(crate) fn readable<T>(values: &[T]) -> Buffer {
 pub(crate) fn writable<T>(values: &mut [T]) -> Buffer {
     let len = size_of_val(values);
     Buffer::dense(values.as_mut_ptr().cast(), len)
+}
+
+/// Room for `len` elements that peers are about to send. It must not unwind, so it runs no user's `Clone`.
+pub(crate) fn zeros<T: Pod>(routine: &str, len: usize) -> Vec<T> {
+    bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| {
+        end_job(routine, &error!(Memory, "cannot allocate {len} elements of {} bytes", size_of::<T>()))
+    })
 }
 
 impl Messenger {

@@ -47,7 +47,8 @@ thread_local! {
     static SPARE: Cell<Slab<Entry>> = const { Cell::new(Slab::new()) };
 }
 
-/// An entry stays until it has been waited for. No wait runs a user's code, so none can find the list borrowed.
+/// An entry stays until it has been waited for. The only code of a user's that a wait runs is a started
+/// reduction's closure, which is `Send` and so holds no scope. So nothing finds the list borrowed.
 pub struct Ledger(RefCell<Slab<Entry>>);
 
 impl Ledger {

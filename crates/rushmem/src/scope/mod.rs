@@ -8,12 +8,13 @@ mod ledger;
 mod request;
 
 pub(crate) use request::Loan;
-pub use request::{Pending, Receiving, Request, wait_any};
+pub use request::{Collecting, Pending, Receiving, Request, wait_any};
 
 use crate::Result;
 use crate::engine::message::{self, Post};
 use ledger::{Entry, Ledger};
 use std::marker::PhantomData;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Release};
 
@@ -74,8 +75,11 @@ impl<'scope> Scope<'scope, '_> {
     /// Starts a collective, and answers for it.
     ///
     /// # Safety
-    /// What it points to must be borrowed for the scope, and fit for use on any thread.
-    pub(crate) unsafe fn spawn(&'scope self, operation: impl Future<Output = ()> + 'static) -> Request<'scope> {
+    /// What it points to must be borrowed for the scope, and fit for use on any thread. It must not unwind.
+    pub(crate) unsafe fn spawn(&'scope self, operation: impl Future<Output = ()> + 'scope) -> Request<'scope> {
+        let operation: Pin<Box<dyn Future<Output = ()> + 'scope>> = Box::pin(operation);
+        // SAFETY: awaiting it drops it too, and the scope lasts until that has happened.
+        let operation: Pin<Box<dyn Future<Output = ()>>> = unsafe { std::mem::transmute(operation) };
         let is_over = Arc::new(AtomicBool::new(false));
         let request = Request::new(&self.ledger, Some(Entry::Collective(is_over.clone())));
         // SAFETY: as the caller promises.

@@ -7,6 +7,7 @@ use crate::engine::{Error, Result, error};
 use crate::{Pod, Status};
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
 /// An operation that has started. Dropping or forgetting this leaves it to its [`scope`](crate::scope()).
 pub struct Request<'scope> {
@@ -141,6 +142,21 @@ impl<'scope, T: Pod> Pending<'scope, T> {
     }
 }
 
+/// A [`Request`] for a collective that makes room for its result, as only the members know how long that is.
+pub struct Collecting<'scope, R> {
+    pub(crate) request: Request<'scope>,
+    /// Shared with the collective until that is over.
+    pub(crate) result: Arc<OnceLock<R>>,
+}
+
+impl<R> Collecting<'_, R> {
+    /// Waits for the collective to end here, and gives its result.
+    pub fn wait(self) -> R {
+        self.request.finish();
+        Arc::into_inner(self.result).and_then(OnceLock::into_inner).expect("the collective has left its result")
+    }
+}
+
 impl AsRef<Self> for Request<'_> {
     fn as_ref(&self) -> &Self {
         self
@@ -165,4 +181,4 @@ macro_rules! is_request {
     )+};
 }
 
-is_request!(Receiving, Pending);
+is_request!(Receiving, Pending, Collecting);

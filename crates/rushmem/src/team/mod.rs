@@ -4,16 +4,20 @@
 //! messages therefore know that each is as long as its receive. A shorter one would leave a temporary uninitialised.
 #![allow(unsafe_code)]
 
+mod background;
 mod movement;
 mod reduction;
 mod split;
 mod started;
+mod varying;
+
+pub(crate) use reduction::check_not_combining;
 
 use crate::engine::collective::{self, Call, Circle, Plan};
 use crate::engine::datatype::Buffer;
 use crate::engine::message::Context;
-use crate::engine::{Result, error, memory};
-use crate::{Messenger, in_step};
+use crate::engine::{Error, Result, error, memory};
+use crate::{Messenger, end_job, in_step};
 use std::cell::OnceCell;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -30,7 +34,7 @@ enum Gate {
 pub struct Team {
     messenger: Messenger,
     /// For collectives in a scope. They do not meet at the gate, so they must not mix with those that do.
-    background: Circle,
+    background: Arc<Circle>,
     /// It takes shared memory, so a split by colour leaves it to the first collective.
     gate: OnceCell<Gate>,
 }
@@ -79,7 +83,7 @@ impl Team {
     fn new(context: Context, me: usize, members: Arc<[u32]>, gate: Option<Gate>) -> Self {
         let messenger = Messenger(Circle::new(context, me, members.clone()));
         let gate = gate.map_or_else(OnceCell::new, OnceCell::from);
-        Self { messenger, background: Circle::new(context.twin(), me, members), gate }
+        Self { messenger, background: Circle::new(context.twin(), me, members).into(), gate }
     }
 
     /// Collective. Its context is new, so that no message of an earlier `run` turns up.
@@ -94,7 +98,8 @@ impl Team {
     }
 
     #[inline(always)]
-    fn gate(&self) -> &collective::Team {
+    pub(crate) fn gate(&self) -> &collective::Team {
+        check_not_combining();
         match self.gate.get_or_init(|| Gate::Split(Box::new(in_step("split_by", self.circle().new_team())))) {
             Gate::World(team) => team,
             Gate::Split(team) => team,
@@ -110,6 +115,22 @@ impl Team {
     fn agree<const N: usize>(&self, routine: &str, call: Call, arguments: [usize; N], word: usize) -> Vec<usize> {
         let words = in_step(routine, self.gate().agree(call, arguments, word as u64));
         (0..self.ranks()).map(|member| words(member) as usize).collect()
+    }
+
+    /// Passes on what came of checking a blocking collective's arguments.
+    #[inline(always)]
+    fn checked<T>(&self, routine: &str, call: Call, checks: Result<T>) -> Result<T> {
+        checks.inspect_err(|cause| self.refuse(routine, call, cause))
+    }
+
+    /// Ends the job unless all members refuse the call. Those that had not would wait for ever, or take this one's next
+    /// call for it.
+    #[cold]
+    fn refuse(&self, routine: &str, call: Call, cause: &Error) {
+        // No other meeting has four arguments.
+        if let Err(dissent) = self.gate().agree(call, [0; 4], 0) {
+            end_job(routine, &error!(OutOfStep, "{cause}, and {dissent}"));
+        }
     }
 
     /// Leaves a collective with [`Circle::TEAM_BLOCK`] bytes or more for each peer to the circle, whose messages take one

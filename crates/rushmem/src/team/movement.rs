@@ -4,15 +4,15 @@ use super::{Parts, Team, check_len};
 use crate::engine::collective::{Call, Circle, Spacing};
 use crate::engine::datatype::Buffer;
 use crate::engine::{Result, error};
-use crate::message::{readable, writable};
+use crate::message::{readable, writable, zeros};
 use crate::{Pod, end_job};
 
 fn in_bytes<T>(counts: &[usize]) -> impl Iterator<Item = usize> {
     counts.iter().map(|count| count.saturating_mul(size_of::<T>()))
 }
 
-fn room_for<T: Pod>(counts: &[usize]) -> Vec<T> {
-    vec![T::zeroed(); counts.iter().fold(0, |sum, &count| count.saturating_add(sum))]
+pub(super) fn room_for<T: Pod>(routine: &str, counts: &[usize]) -> Vec<T> {
+    zeros(routine, counts.iter().fold(0, |sum, &count| count.saturating_add(sum)))
 }
 
 /// Cuts `whole` as the members ask. They are under way by now, so it is too late to return an error.
@@ -29,7 +29,7 @@ impl Team {
     /// Overwrites every member's `values` with those of `root`.
     #[inline]
     pub fn broadcast<T: Pod>(&self, root: usize, values: &mut [T]) -> Result<()> {
-        self.check_rank(root)?;
+        self.checked("broadcast", Call::Broadcast, self.check_rank(root))?;
         let buffer = writable(values);
         let Buffer { start, len, .. } = buffer;
         // SAFETY: see above.
@@ -48,7 +48,7 @@ impl Team {
     /// Returns the `values` of all members, one after another. Their lengths may differ.
     pub fn gather<T: Pod>(&self, values: &[T]) -> Vec<T> {
         let counts = self.agree("gather", Call::VaryingCollect, [size_of::<T>()], values.len());
-        let mut all = room_for::<T>(&counts);
+        let mut all = room_for::<T>("gather", &counts);
         // SAFETY: see above.
         self.run("gather", unsafe {
             self.gate().collect(all.as_mut_ptr().cast(), values.as_ptr().cast(), |rank| counts[rank] * size_of::<T>())
@@ -59,7 +59,11 @@ impl Team {
     /// Like [`Team::gather`], when all members give the same length.
     #[inline]
     pub fn gather_into<T: Pod>(&self, values: &[T], all: &mut [T]) -> Result<()> {
-        check_len("all", all.len(), values.len().saturating_mul(self.ranks()))?;
+        self.checked(
+            "gather_into",
+            Call::Collect,
+            check_len("all", all.len(), values.len().saturating_mul(self.ranks())),
+        )?;
         let (to, from) = (writable(all), readable(values));
         // SAFETY: see above.
         let long = |circle: &Circle| unsafe { circle.collect(&to, Some(&from), from.len) };
@@ -74,7 +78,8 @@ impl Team {
     /// members, one after another.
     #[inline]
     pub fn all_to_all<T: Pod>(&self, values: &[T], received: &mut [T]) -> Result<()> {
-        let (to, from, part) = (writable(received), readable(values), self.equal_part(values, received.len())?);
+        let part = self.checked("all_to_all", Call::AllToAll, self.equal_part(values, received.len()))?;
+        let (to, from) = (writable(received), readable(values));
         // SAFETY: see above.
         let long = |circle: &Circle| unsafe { circle.all_to_all(&to, &from, part) };
         if part < Circle::TEAM_BLOCK || !self.try_circle("all_to_all", (Call::AllToAll, part, 0), &from, long) {
@@ -91,17 +96,22 @@ impl Team {
         check_len("received", received, values.len()).map(|()| size_of_val(values) / self.ranks())
     }
 
+    /// The same if the lengths vary.
+    pub(super) fn counted_parts<T>(&self, values: &[T], counts: &[usize]) -> Result<Parts> {
+        check_len("counts", counts.len(), self.ranks())?;
+        Parts::new(readable(values), in_bytes::<T>(counts))
+            .ok_or_else(|| error!(Argument, "`counts` does not add up to the {} elements of `values`", values.len()))
+    }
+
     /// Cuts `values` into parts of the lengths in `counts`, and sends each member its own. Returns the parts from all
     /// members, one after another, and their lengths.
     pub fn all_to_all_varying<T: Pod>(&self, values: &[T], counts: &[usize]) -> Result<(Vec<T>, Vec<usize>)> {
         const ROUTINE: &str = "all_to_all_varying";
-        check_len("counts", counts.len(), self.ranks())?;
-        let outgoing = Parts::new(readable(values), in_bytes::<T>(counts))
-            .ok_or_else(|| error!(Argument, "`counts` does not add up to the {} elements of `values`", values.len()))?;
+        let outgoing = self.checked(ROUTINE, Call::VaryingAllToAll, self.counted_parts(values, counts))?;
         self.agree(ROUTINE, Call::VaryingAllToAll, [size_of::<T>()], 0);
         let mut lens = vec![0; self.ranks()];
         self.all_to_all(counts, &mut lens)?;
-        let mut received = room_for(&lens);
+        let mut received = room_for(ROUTINE, &lens);
         let incoming = cut::<T>(ROUTINE, writable(&mut received), &lens);
         // SAFETY: see above.
         unsafe {
@@ -112,9 +122,9 @@ impl Team {
 
     /// Like [`Team::gather`], but only `root` gets the values.
     pub fn gather_to<T: Pod>(&self, root: usize, values: &[T]) -> Result<Option<Vec<T>>> {
-        self.check_rank(root)?;
+        self.checked("gather_to", Call::Gather, self.check_rank(root))?;
         let lens = self.agree("gather_to", Call::Gather, [root, size_of::<T>()], values.len());
-        let mut all = (self.rank() == root).then(|| room_for(&lens));
+        let mut all = (self.rank() == root).then(|| room_for("gather_to", &lens));
         let incoming = all.as_mut().map(|all| cut::<T>("gather_to", writable(all), &lens));
         let outgoing = |member| (member == root).then(|| readable(values));
         // SAFETY: see above.
@@ -126,7 +136,7 @@ impl Team {
     ///
     /// The parts' lengths may differ. Unless they add up to that of `values`, the job ends.
     pub fn scatter<T: Pod>(&self, root: usize, values: &[T], part: &mut [T]) -> Result<()> {
-        self.check_rank(root)?;
+        self.checked("scatter", Call::Scatter, self.check_rank(root))?;
         let lens = self.agree("scatter", Call::Scatter, [root, size_of::<T>()], part.len());
         let outgoing = (self.rank() == root).then(|| cut::<T>("scatter", readable(values), &lens));
         let part = writable(part);

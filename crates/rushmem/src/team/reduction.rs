@@ -2,12 +2,13 @@
 
 use super::movement::cut;
 use super::{Team, check_len};
-use crate::engine::collective::{Call, Fold};
+use crate::engine::collective::{Call, Fold, Plan};
 use crate::engine::datatype::Buffer;
 use crate::engine::reduce::{CustomCombine, Kernel, Reducer};
 use crate::engine::{Result, error};
 use crate::message::{readable, writable};
 use crate::{Element, Operation, Pod, Sum, end_job};
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -17,11 +18,34 @@ pub(super) fn name_of(kernel: Kernel) -> usize {
     kernel.size << 8 | usize::from(kernel.id)
 }
 
+thread_local! {
+    /// Whether this thread is in a reduction's closure.
+    static IS_COMBINING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps collective calls out of closures. Members run those at different times, or not at all, and a started one
+/// can run in the middle of another meeting.
+#[inline(always)]
+pub(crate) fn check_not_combining() {
+    if IS_COMBINING.get() {
+        end_job("a reduction's operation", &error!(State, "it has made a collective call"));
+    }
+}
+
+/// Adds a reduction or a scan in place.
+pub(super) fn add_fold(plan: &mut Plan, values: &Buffer, fold: Fold, reducer: &Reducer) {
+    match fold {
+        Fold::All => plan.reduce(values, values, None, reducer),
+        _ => plan.scan(values, values, fold, reducer),
+    }
+}
+
 /// A panic in `operation` ends the job, as peers are still using this rank's buffers and waiting for its results.
 ///
 /// # Safety
-/// The result must stay on this thread, and not outlive `operation`.
-unsafe fn reducer_of<T: Pod>(routine: &'static str, operation: &impl Fn(T, T) -> T) -> Reducer {
+/// The result must not outlive what `operation` borrows. One thread at a time may use it, and only this one unless
+/// `operation` is `Send`.
+pub(super) unsafe fn reducer_of<T: Pod>(routine: &'static str, operation: impl Fn(T, T) -> T) -> Reducer {
     let combine = move |left: *const u8, right: *mut u8, count: usize| {
         let (left, right) = (left.cast::<T>(), right.cast::<T>());
         // SAFETY: both arrays have `count` elements, for which any bytes are valid.
@@ -29,8 +53,10 @@ unsafe fn reducer_of<T: Pod>(routine: &'static str, operation: &impl Fn(T, T) ->
             let (left, right) = (left.add(index), right.add(index));
             right.write_unaligned(operation(left.read_unaligned(), right.read_unaligned()));
         };
+        let was_combining = IS_COMBINING.replace(true);
         catch_unwind(AssertUnwindSafe(|| (0..count).for_each(step)))
             .unwrap_or_else(|_| end_job(routine, &error!(State, "the operation panicked")));
+        IS_COMBINING.set(was_combining);
     };
     let combine: Arc<dyn Fn(*const u8, *mut u8, usize) + '_> = Arc::new(combine);
     // SAFETY: this only adds the bounds that the caller's promise stands in for.
@@ -65,7 +91,7 @@ impl Team {
         values: &[T],
         results: &mut [T],
     ) -> Result<()> {
-        check_len("results", results.len(), values.len())?;
+        self.checked("reduce_into", Call::Reduce, check_len("results", results.len(), values.len()))?;
         self.fold::<T, O>("reduce_into", Some(values), results, Fold::All);
         Ok(())
     }
@@ -92,7 +118,7 @@ impl Team {
 
     /// Like [`Team::reduce`], but only the `values` of `root` change.
     pub fn reduce_to<T: Element, O: Operation<T>>(&self, root: usize, _operation: O, values: &mut [T]) -> Result<()> {
-        self.check_rank(root)?;
+        self.checked("reduce_to", Call::ReduceTo, self.check_rank(root))?;
         let (from, kernel) = (writable(values), Kernel::of::<T, O>());
         self.agree("reduce_to", Call::ReduceTo, [from.len, name_of(kernel), root], 0);
         let to = from.part(0..if self.rank() == root { from.len } else { 0 });
@@ -116,8 +142,8 @@ impl Team {
     /// Like [`Team::reduce`], with any function and any type of element. The fold goes from the left in the order of
     /// the members, so `operation` need not be commutative or associative.
     ///
-    /// Each member's `operation` may be given any of the elements, and runs on the thread of this call. A panic in it
-    /// ends the job.
+    /// Each member's `operation` may be given any of the elements, and runs on the thread of this call. A panic or a
+    /// collective call in it ends the job.
     ///
     /// ```
     /// rushmem::run(3, |job| {
@@ -142,10 +168,7 @@ impl Team {
         // SAFETY: see above. The schedule runs on this thread, and is gone on return.
         unsafe {
             let reducer = reducer_of(routine, &operation);
-            self.perform(routine, |plan| match fold {
-                Fold::All => plan.reduce(&values, &values, None, &reducer),
-                _ => plan.scan(&values, &values, fold, &reducer),
-            });
+            self.perform(routine, |plan| add_fold(plan, &values, fold, &reducer));
         }
     }
 }

@@ -1,52 +1,21 @@
-//! Collectives that go on in a scope.
+//! Collectives that go on in a scope, and whose lengths are the same on all members.
 
-use super::reduction::name_of;
+use super::reduction::{add_fold, name_of, reducer_of};
 use super::{Team, check_len};
-use crate::engine::collective::{Call, Plan, Schedule};
-use crate::engine::error;
+use crate::engine::collective::{Call, Fold, Plan};
 use crate::engine::reduce::{Kernel, Reducer};
 use crate::message::readable;
 use crate::scope::Loan;
-use crate::{Element, Max, Operation, Pending, Pod, Request, Result, Scope, end_job, in_step};
-
-/// The call, its length in bytes and one more argument; then the complements of those. The members agree if and only if
-/// the maximum over all of them changes no word.
-type Terms = [[u64; 3]; 2];
+use crate::{Element, Operation, Pending, Pod, Request, Result, Scope};
 
 /// The members must start these in the same order, and may wait for them in any. One moves along whenever some thread
 /// of its rank waits or tests.
 // For every `unsafe` block here: the buffers are slices of `Pod` elements that are borrowed for the whole scope.
 impl Team {
-    /// Compares the members' arguments in messages of a fixed length, and runs `collective` only if they agree.
-    unsafe fn start<'scope>(
-        &self,
-        scope: &'scope Scope<'scope, '_>,
-        routine: &'static str,
-        arguments: [usize; 3],
-        collective: impl FnOnce(&mut Plan),
-    ) -> Request<'scope> {
-        let terms: Terms = [arguments.map(|word| word as u64), arguments.map(|word| !word as u64)];
-        let (mut check, mut body) = (Schedule::default(), Schedule::default());
-        let most = check.temporary(size_of::<Terms>());
-        self.background.plan(&mut check, false).reduce(&most, &most, None, &Reducer::Kernel(Kernel::of::<u64, Max>()));
-        collective(&mut self.background.plan(&mut body, false));
-        // SAFETY: see above. The temporary is aligned, and lives as long as `check`. No user's code runs.
-        unsafe {
-            scope.spawn(async move {
-                most.start.cast::<Terms>().write(terms);
-                in_step(routine, check.run().await);
-                if most.start.cast::<Terms>().read() != terms {
-                    end_job(routine, &error!(Mismatch, "another rank has started a different collective"));
-                }
-                in_step(routine, body.run().await);
-            })
-        }
-    }
-
     /// Starts a barrier, which is over once all members have started it.
     pub fn start_barrier<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) -> Request<'scope> {
         // SAFETY: it has no buffers. Comparing the arguments takes all members.
-        unsafe { self.start(scope, "start_barrier", [Call::Barrier as usize, 0, 0], |_| ()) }
+        unsafe { self.start(scope, "start_barrier", (Call::Barrier, [0; 3]), async |_| ()) }
     }
 
     /// Starts a [`Team::broadcast`].
@@ -56,12 +25,13 @@ impl Team {
         root: usize,
         values: &'scope mut [T],
     ) -> Result<Pending<'scope, T>> {
-        self.check_rank(root)?;
+        const ROUTINE: &str = "start_broadcast";
+        self.checked_start(ROUTINE, Call::Broadcast, self.check_rank(root))?;
         let loan = Loan::of(values);
         let values = loan.buffer();
-        let arguments = [Call::Broadcast as usize, values.len, root];
+        let terms = (Call::Broadcast, [values.len, root, 0]);
         // SAFETY: see above.
-        let request = unsafe { self.start(scope, "start_broadcast", arguments, |plan| plan.broadcast(&values, root)) };
+        let request = unsafe { self.start(scope, ROUTINE, terms, async move |plan| plan.broadcast(&values, root)) };
         Ok(Pending { request, loan })
     }
 
@@ -85,12 +55,83 @@ impl Team {
         _operation: O,
         values: &'scope mut [T],
     ) -> Pending<'scope, T> {
-        let (loan, kernel) = (Loan::of(values), Kernel::of::<T, O>());
+        self.start_fold(scope, "start_reduce", values, Fold::All, Reducer::Kernel(Kernel::of::<T, O>()))
+    }
+
+    /// Starts a [`Team::scan`].
+    pub fn start_scan<'scope, T: Element, O: Operation<T>>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        _operation: O,
+        values: &'scope mut [T],
+    ) -> Pending<'scope, T> {
+        self.start_fold(scope, "start_scan", values, Fold::Inclusive, Reducer::Kernel(Kernel::of::<T, O>()))
+    }
+
+    /// Starts a [`Team::reduce_with`].
+    ///
+    /// `operation` runs in whichever of this rank's threads next waits or tests, for whatever reason. So it must not
+    /// block or take a lock, and may capture only shared references and plain values.
+    pub fn start_reduce_with<'scope, T: Pod>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        values: &'scope mut [T],
+        operation: impl Fn(T, T) -> T + Copy + Send + 'scope,
+    ) -> Pending<'scope, T> {
+        const ROUTINE: &str = "start_reduce_with";
+        // SAFETY: it is `Send`, and only the collective has it. Being `Copy`, it has no destructor that could unwind.
+        self.start_fold(scope, ROUTINE, values, Fold::All, unsafe { reducer_of(ROUTINE, operation) })
+    }
+
+    /// Starts a [`Team::scan_with`], with an `operation` as for [`Team::start_reduce_with`].
+    pub fn start_scan_with<'scope, T: Pod>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        values: &'scope mut [T],
+        operation: impl Fn(T, T) -> T + Copy + Send + 'scope,
+    ) -> Pending<'scope, T> {
+        const ROUTINE: &str = "start_scan_with";
+        // SAFETY: as in `start_reduce_with`.
+        self.start_fold(scope, ROUTINE, values, Fold::Inclusive, unsafe { reducer_of(ROUTINE, operation) })
+    }
+
+    fn start_fold<'scope, T: Pod>(
+        &self,
+        scope: &'scope Scope<'scope, '_>,
+        routine: &'static str,
+        values: &'scope mut [T],
+        fold: Fold,
+        reducer: Reducer,
+    ) -> Pending<'scope, T> {
+        let loan = Loan::of(values);
         let values = loan.buffer();
-        let arguments = [Call::Reduce as usize, values.len, name_of(kernel)];
-        let reduce = |plan: &mut Plan| plan.reduce(&values, &values, None, &Reducer::Kernel(kernel));
+        let terms = match reducer {
+            Reducer::Kernel(kernel) => (Call::Reduce, [values.len, name_of(kernel), fold as usize]),
+            Reducer::Custom { size, .. } => (Call::CustomFold, [values.len, size, fold as usize]),
+        };
         // SAFETY: see above.
-        Pending { request: unsafe { self.start(scope, "start_reduce", arguments, reduce) }, loan }
+        let request =
+            unsafe { self.start(scope, routine, terms, async move |plan| add_fold(plan, &values, fold, &reducer)) };
+        Pending { request, loan }
+    }
+
+    /// Starts a [`Team::reduce_to`].
+    pub fn start_reduce_to<'scope, T: Element, O: Operation<T>>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        root: usize,
+        _operation: O,
+        values: &'scope mut [T],
+    ) -> Result<Pending<'scope, T>> {
+        const ROUTINE: &str = "start_reduce_to";
+        self.checked_start(ROUTINE, Call::ReduceTo, self.check_rank(root))?;
+        let (loan, kernel) = (Loan::of(values), Kernel::of::<T, O>());
+        let from = loan.buffer();
+        let to = from.part(0..if self.rank() == root { from.len } else { 0 });
+        let terms = (Call::ReduceTo, [from.len, name_of(kernel), root]);
+        let reduce = async move |plan: &mut Plan<'_>| plan.reduce(&to, &from, Some(root), &Reducer::Kernel(kernel));
+        // SAFETY: see above.
+        Ok(Pending { request: unsafe { self.start(scope, ROUTINE, terms, reduce) }, loan })
     }
 
     /// Starts a [`Team::gather_into`].
@@ -100,13 +141,18 @@ impl Team {
         values: &'scope [T],
         all: &'scope mut [T],
     ) -> Result<Pending<'scope, T>> {
-        check_len("all", all.len(), values.len().saturating_mul(self.ranks()))?;
+        const ROUTINE: &str = "start_gather_into";
+        self.checked_start(
+            ROUTINE,
+            Call::Collect,
+            check_len("all", all.len(), values.len().saturating_mul(self.ranks())),
+        )?;
         let (from, loan) = (readable(values), Loan::of(all));
-        let (to, arguments) = (loan.buffer(), [Call::Collect as usize, from.len, 0]);
+        let (to, part) = (loan.buffer(), from.len);
         let collect =
-            |plan: &mut Plan| plan.collect(&from, |member| to.part(member * from.len..(member + 1) * from.len));
+            async move |plan: &mut Plan<'_>| plan.collect(&from, |member| to.part(member * part..(member + 1) * part));
         // SAFETY: see above.
-        Ok(Pending { request: unsafe { self.start(scope, "start_gather_into", arguments, collect) }, loan })
+        Ok(Pending { request: unsafe { self.start(scope, ROUTINE, (Call::Collect, [part, 0, 0]), collect) }, loan })
     }
 
     /// Starts a [`Team::all_to_all`].
@@ -116,14 +162,14 @@ impl Team {
         values: &'scope [T],
         received: &'scope mut [T],
     ) -> Result<Pending<'scope, T>> {
-        let part = self.equal_part(values, received.len())?;
+        const ROUTINE: &str = "start_all_to_all";
+        let part = self.checked_start(ROUTINE, Call::AllToAll, self.equal_part(values, received.len()))?;
         let (from, loan) = (readable(values), Loan::of(received));
-        let (to, arguments) = (loan.buffer(), [Call::AllToAll as usize, part, 0]);
-        let exchange = |plan: &mut Plan| {
-            let bytes_of = |member| member * part..(member + 1) * part;
+        let (to, bytes_of) = (loan.buffer(), move |member| member * part..(member + 1) * part);
+        let exchange = async move |plan: &mut Plan<'_>| {
             plan.exchange(|member| Some(from.part(bytes_of(member))), |member| Some(to.part(bytes_of(member))));
         };
         // SAFETY: see above.
-        Ok(Pending { request: unsafe { self.start(scope, "start_all_to_all", arguments, exchange) }, loan })
+        Ok(Pending { request: unsafe { self.start(scope, ROUTINE, (Call::AllToAll, [part, 0, 0]), exchange) }, loan })
     }
 }

@@ -1,6 +1,8 @@
 //! What several test programs need.
 #![allow(dead_code, reason = "each uses a part")]
 
+pub mod teams;
+
 use rushmem::{ErrorKind, Job, Result, run};
 
 pub type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
