@@ -49,6 +49,10 @@ static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
 /// Calls to [`enter`] that have had no [`leave`].
 static USERS: Mutex<usize> = Mutex::new(0);
 
+/// What keeps this rank running: those users, which count as one, and each [`attach`] that has had no [`detach`].
+/// Unlike `USERS`, it is not locked during a barrier.
+static HOLDS: Mutex<usize> = Mutex::new(0);
+
 fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
 }
@@ -69,25 +73,53 @@ fn start(statics: bool) -> Result<Runtime> {
     Ok(Runtime { job, memory, world, node, heap: Heap::new(world, memory), own_heap: OwnHeap::new(memory, job.rank()) })
 }
 
-/// Starts the engine, or counts one more user of it. Collective when it starts. The first call in a process
-/// decides whether the executable's variables are symmetric.
-pub fn enter(statics: bool) -> Result<&'static Runtime> {
+/// Collective the first time.
+fn started(statics: bool) -> Result<&'static Runtime> {
     if job::is_forked() {
         return Err(job::not_running());
     }
+    RUNTIME.get_or_init(|| start(statics)).as_ref().map_err(Clone::clone)
+}
+
+fn hold(job: &Job) {
+    let mut holds = HOLDS.lock().unwrap_or_else(PoisonError::into_inner);
+    if *holds == 0 {
+        job.board.advance(job.rank(), State::Finished, State::Running);
+        memory::set_reachable(job.ranks());
+    }
+    *holds += 1;
+}
+
+fn release(job: &Job) {
+    let mut holds = HOLDS.lock().unwrap_or_else(PoisonError::into_inner);
+    *holds -= 1;
+    if *holds == 0 {
+        job.board.advance(job.rank(), State::Running, State::Finished);
+        Post::started().inspect(|post| post.settle());
+        memory::set_reachable(0);
+    }
+}
+
+fn open_post(job: &'static Job) -> Result<()> {
+    let _one_at_a_time = HOLDS.lock().unwrap_or_else(PoisonError::into_inner);
+    Post::open(job).map(drop)
+}
+
+/// Starts the engine, or counts one more user of it. Collective when it starts. The first call in a process
+/// decides whether the executable's variables are symmetric.
+pub fn enter(statics: bool) -> Result<&'static Runtime> {
+    let runtime = started(statics)?;
     let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
-    let runtime = RUNTIME.get_or_init(|| start(statics)).as_ref().map_err(Clone::clone)?;
     if *users == 0 {
-        runtime.job.board.advance(runtime.job.rank(), State::Finished, State::Running);
         runtime.heap.open()?;
+        hold(runtime.job);
         runtime.world.barrier(Call::Initialize)?;
-        memory::set_reachable(runtime.job.ranks());
     }
     *users += 1;
     Ok(runtime)
 }
 
-/// The runtime, between the first [`enter`] and the last [`leave`].
+/// The runtime, between the first [`enter`] and the last [`leave`], or while anything is attached.
 #[inline]
 pub fn current() -> Result<&'static Runtime> {
     match RUNTIME.get() {
@@ -108,14 +140,13 @@ pub fn is_running() -> bool {
 pub unsafe fn leave() -> Result<()> {
     let runtime = current()?;
     let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
-    let is_last = *users == 1;
+    let is_last = users.checked_sub(1).ok_or_else(job::not_running)? == 0;
     drop(runtime.world.strict_exchange(if is_last { Call::Finalize } else { Call::Barrier }, 0)?);
     *users -= 1;
     if is_last {
-        memory::set_reachable(0);
+        release(runtime.job);
         // SAFETY: every rank has made the caller's promise.
         unsafe { runtime.heap.close() }?;
-        runtime.job.board.advance(runtime.job.rank(), State::Running, State::Finished);
     }
     Ok(())
 }
@@ -123,7 +154,7 @@ pub unsafe fn leave() -> Result<()> {
 /// Like [`enter`], and starts messages too.
 pub fn enter_messages() -> Result<&'static Runtime> {
     let runtime = enter(memory::wants_statics())?;
-    Post::open(runtime.job).map(|_| runtime)
+    open_post(runtime.job).map(|()| runtime)
 }
 
 /// Undoes one [`enter_messages`], once what has been sent has arrived.
@@ -135,4 +166,18 @@ pub unsafe fn leave_messages() -> Result<()> {
     Post::current().close(|| world.barrier(Call::Finalize))?;
     // SAFETY: as the caller promises.
     unsafe { leave() }
+}
+
+/// Starts messages for a user that ranks need not have in equal numbers. It is collective only if the engine has never
+/// started in this process. The symmetric heap and the world's team are not for such a user.
+pub fn attach() -> Result<&'static Runtime> {
+    let runtime = started(memory::wants_statics())?;
+    open_post(runtime.job)?;
+    hold(runtime.job);
+    Ok(runtime)
+}
+
+/// Undoes one [`attach`]. Not collective. The last user waits until no running rank needs this one for a transfer.
+pub fn detach() {
+    Job::current().inspect(|job| release(job));
 }

@@ -7,6 +7,7 @@
 
 mod background;
 mod channel;
+mod departure;
 mod fetch;
 mod label;
 mod office;

@@ -132,7 +132,7 @@ impl Post {
     }
 
     #[inline(always)]
-    fn office<R>(&self, work: impl FnOnce(&mut Office) -> R) -> R {
+    pub(super) fn office<R>(&self, work: impl FnOnce(&mut Office) -> R) -> R {
         // SAFETY: an office runs no user's code, and gets back here only through `step_aside`.
         unsafe { self.office.with(work) }
     }

@@ -1,0 +1,29 @@
+//! Stopping messages on one rank alone.
+
+use super::Post;
+use super::office::{Office, Stage};
+use super::packet::NOBODY;
+use crate::job::State;
+
+impl Office {
+    /// Whether a rank that is still running may need this one for a transfer that has started.
+    fn is_needed(&self) -> bool {
+        let is_running = |peer: u32| peer != NOBODY && self.job.board.is(peer as usize, State::Running);
+        let mut transfers = self.transfers.iter().map(|(_, transfer)| transfer);
+        // A receive that nobody has waited for or let go of may never get a message.
+        self.backlogged.iter().copied().any(is_running)
+            || transfers.any(|transfer| {
+                !transfer.is_over()
+                    && (transfer.stage != Stage::Posted || transfer.is_abandoned)
+                    && is_running(transfer.peer)
+            })
+    }
+}
+
+impl Post {
+    /// Not collective. Sees out the transfers that nobody waits for. This rank must no longer count as running, or two
+    /// ranks with unmatched sends would wait for each other.
+    pub(crate) fn settle(&self) {
+        self.wait_for(|| self.office(|office| !office.is_needed()).then_some(()));
+    }
+}
