@@ -18,6 +18,7 @@ NOT_CONSTANTS = re.compile(
 SYMBOLIC = re.compile(
     r"MPI_(\w*DUP_FN|UNWEIGHTED|WEIGHTS_EMPTY|T_PVAR_ALL_HANDLES|F(08)?_STATUS\w*_IGNORE|AINT_FMT\w+)"
 )
+PARTITIONED = re.compile(r"P?MPI_P(send|recv)_init")
 HANDLES = "Comm Datatype Errhandler File Group Info Message Op Request Session Win".split()  # noqa: SIM905
 TOOL_TYPES = "enum cvar_handle pvar_handle pvar_session event_registration event_instance cb_safety source_order"
 TYPES = [*HANDLES, "Aint", "Count", "Offset", "Status", *(f"T_{name}" for name in TOOL_TYPES.split())]
@@ -79,13 +80,16 @@ def test_every_type_has_its_layout(ours, reference, abi):
     assert ours.evaluate(expressions) == reference.evaluate(expressions)
 
 
-def test_every_prototype_and_typedef_is_the_references(ours, reference):
+def test_every_prototype_and_typedef_is_the_references(ours, reference, abi):
     """C allows a second declaration only if it agrees with the first."""
     prototypes = ours.prototypes()
     typedefs = re.findall(r"^typedef [^{\n]*MPI_[^{\n]*;$", ours.compile("", "-E", "-P"), re.MULTILINE)
     # Those two are enumerations there, which C does not tell from an unsigned int.
     typedefs = [line for line in typedefs if not line.endswith((" MPI_T_cb_safety;", " MPI_T_source_order;"))]
     assert "PMPI_Init" in prototypes and len(typedefs) > 40
+    if abi == "standard":
+        # MPICH's header departs from the Forum's here.
+        prototypes = {name: text for name, text in prototypes.items() if not PARTITIONED.match(name)}
     uses = [f"#undef {name}\nvoid *use_{name} = &{name};" for name in prototypes]
     reference.compile("\n".join([*uses, *typedefs, *prototypes.values()]), "-fsyntax-only", "-Wall", "-Werror")
 

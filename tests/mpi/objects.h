@@ -42,6 +42,7 @@ static inline int in_world(MPI_Group group, int rank) {
     return rank;
 }
 
+#ifndef OWN_MAIN
 static void test(void);
 
 int main(int argc, char **argv) {
@@ -52,5 +53,6 @@ int main(int argc, char **argv) {
     test();
     return MPI_Finalize();
 }
+#endif
 
 #endif

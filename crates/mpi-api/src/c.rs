@@ -81,6 +81,8 @@ pub fn shim(abi: Abi) -> String {
         .replace("@VARIABLES@", &constants().iter().filter_map(variable).collect::<String>())
         .replace(
             "@JUMPS@",
-            &functions_of(abi).map(|function| format!("ENTRY({})\n", function.name)).collect::<String>(),
+            &functions_of(abi)
+                .map(|function| format!("ENTRY(MPI_{}, {})\n", function.name, function.symbol()))
+                .collect::<String>(),
         )
 }

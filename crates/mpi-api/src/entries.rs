@@ -38,9 +38,8 @@ fn entry(function: &Function) -> Option<String> {
             ("c_int", format!("enter(&\"MPI_{name}\", {owner}, {call})"))
         }
     };
-    Some(format!(
-        "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn rushmem_mpi_{name}({signature}) -> {returns} {{\n{body}\n}}\n"
-    ))
+    let symbol = function.symbol();
+    Some(format!("#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {symbol}({signature}) -> {returns} {{\n{body}\n}}\n"))
 }
 
 /// The source of all entry points.

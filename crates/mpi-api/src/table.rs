@@ -62,6 +62,11 @@ impl Parameter {
 }
 
 impl Function {
+    /// The name of its entry point in librushmem.
+    pub fn symbol(&self) -> String {
+        format!("rushmem_mpi_{}{}", if self.only == Some(Abi::Standard) { "standard_" } else { "" }, self.name)
+    }
+
     fn in_form(&self, name: String, form: &'static str, more: &[&str]) -> Self {
         let more = more.iter().map(|text| Parameter::parse(text, false));
         let parameters = self.parameters.iter().cloned().chain(more).collect();

@@ -7,7 +7,7 @@ use crate::engine::collective::Schedule;
 use crate::engine::message::{self, Post};
 use crate::point::{Send, Sending};
 use crate::request::{self, Activity};
-use crate::{Result, environment, lock};
+use crate::{Result, environment, lock, session};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
@@ -117,10 +117,19 @@ impl Attachment {
     }
 }
 
+/// The buffer that serves a communicator: its own, its session's or the process's.
+fn serving(comm: &Comm) -> Option<Arc<Mutex<Attached>>> {
+    let attached = |place: &Attachment| lock(&place.0).clone();
+    attached(&comm.extras.buffer).or_else(|| match session::of(comm) {
+        Some(session) => attached(&session.buffer).or_else(|| attached(&COMMON)),
+        // A part of a process set does not show which session it came from.
+        None => attached(&COMMON).or_else(|| session::all().iter().find_map(|session| attached(&session.buffer))),
+    })
+}
+
 #[inline(never)]
 pub unsafe fn send(send: &Send, comm: &Comm) -> Result<()> {
-    let found = [&comm.extras.buffer, &COMMON].into_iter().find_map(|place| lock(&place.0).clone());
-    let (shared, len) = (found.ok_or_else(|| error!(ERR_BUFFER, "no buffer is attached"))?, send.buffer.len);
+    let (shared, len) = (serving(comm).ok_or_else(|| error!(ERR_BUFFER, "no buffer is attached"))?, send.buffer.len);
     let (mut attached, mut has_moved) = (lock(&shared), true);
     while !attached.has_room(len) {
         if !has_moved {

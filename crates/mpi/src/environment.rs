@@ -1,18 +1,22 @@
 //! Starting and ending MPI.
 
-use crate::Result;
 use crate::abi::{self, COMM_SELF, COMM_WORLD};
 use crate::comm::{self, Comm};
 use crate::engine::job::{self, Job};
 use crate::engine::runtime;
+use crate::{Result, lock};
 use std::ffi::c_int;
 use std::io::Write;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use std::sync::{Mutex, OnceLock};
 
-/// Set once MPI has started, and for ever.
+/// Set by `MPI_Init`, for ever.
 static START: OnceLock<Start> = OnceLock::new();
 static IS_FINALIZED: AtomicBool = AtomicBool::new(false);
+/// The sessions, and the world as one more.
+static USERS: AtomicUsize = AtomicUsize::new(0);
+/// Keeps a new user waiting while the last one clears up.
+static CHANGING: Mutex<()> = Mutex::new(());
 
 struct Start {
     level: c_int,
@@ -40,27 +44,60 @@ fn start() -> Result<&'static Start> {
     }
 }
 
-/// Fails outside MPI's lifetime.
+/// Fails unless the world or a session is there.
 pub fn running() -> Result<()> {
-    start().map(drop)
+    if USERS.load(Acquire) > 0 { Ok(()) } else { start().map(drop) }
+}
+
+fn add_user() {
+    let _changing = lock(&CHANGING);
+    USERS.fetch_add(1, Release);
+}
+
+fn remove_user() {
+    let _changing = lock(&CHANGING);
+    if USERS.fetch_sub(1, AcqRel) == 1 {
+        comm::close();
+    }
+}
+
+pub fn begin_session() -> Result<&'static Job> {
+    let job = runtime::attach()?.job;
+    add_user();
+    Ok(job)
+}
+
+pub fn end_session() {
+    remove_user();
+    runtime::detach();
+}
+
+/// Exit handlers may finalize while the job is being aborted, or in a forked child. Nobody will meet them.
+pub fn is_stranded() -> bool {
+    job::is_forked() || Job::current().is_some_and(Job::is_ending)
+}
+
+pub fn check_level(level: c_int) -> Result<()> {
+    let levels = [abi::THREAD_SINGLE, abi::THREAD_FUNNELED, abi::THREAD_SERIALIZED, abi::THREAD_MULTIPLE];
+    let known = levels.iter().find(|known| known.is(level)).map(drop);
+    known.ok_or_else(|| error!(ERR_ARG, "required ({level}) is not one of the MPI_THREAD_ constants"))
 }
 
 /// Every level is granted, and they all work alike.
 pub fn init(level: c_int) -> Result<()> {
-    let levels = [abi::THREAD_SINGLE, abi::THREAD_FUNNELED, abi::THREAD_SERIALIZED, abi::THREAD_MULTIPLE];
-    if !levels.iter().any(|known| known.is(level)) {
-        return Err(error!(ERR_ARG, "required ({level}) is not one of the MPI_THREAD_ constants"));
-    }
+    check_level(level)?;
     if is_initialized() {
         return Err(error!(ERR_OTHER, "MPI can be initialized only once"));
     }
-    comm::open(runtime::enter_messages()?.job);
+    let job = runtime::enter_messages()?.job;
+    add_user();
+    comm::open(job);
     START.get_or_init(|| Start { level, thread: this_thread() });
     Ok(())
 }
 
 pub fn thread_level() -> Result<c_int> {
-    start().map(|start| start.level)
+    running().map(|()| start().map_or(abi::THREAD_MULTIPLE.get(), |start| start.level))
 }
 
 pub fn is_main_thread() -> Result<bool> {
@@ -68,10 +105,10 @@ pub fn is_main_thread() -> Result<bool> {
 }
 
 pub fn finalize() -> Result<()> {
-    // Exit handlers may call this while the job is being aborted, or in a forked child. Nobody will meet them.
-    if job::is_forked() || Job::current().is_some_and(Job::is_ending) {
+    if is_stranded() {
         return Ok(());
     }
+    start()?;
     // Libraries clean up in these callbacks, and may use all of MPI there.
     for handle in [COMM_SELF.get(), COMM_WORLD.get()] {
         Comm::get(handle, "comm")?.extras.attributes.clear(handle).map_err(|error| error.on(handle))?;
@@ -79,7 +116,9 @@ pub fn finalize() -> Result<()> {
     // SAFETY: after this call a program may not use memory that MPI gave it.
     unsafe { runtime::leave_messages() }?;
     IS_FINALIZED.store(true, Release);
-    comm::close();
+    // The other communicators may be those of sessions.
+    comm::PREDEFINED.iter().for_each(|place| place.store(std::ptr::null_mut(), Release));
+    remove_user();
     Ok(())
 }
 

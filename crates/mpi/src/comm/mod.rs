@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::*};
 
 static COMMS: Table<Comm> = Table::new(Kind::Comm);
 /// `MPI_COMM_WORLD` and `MPI_COMM_SELF`. They are null outside MPI's lifetime, and what they point to is never freed.
-static PREDEFINED: [AtomicPtr<Arc<Comm>>; 2] = [const { AtomicPtr::new(std::ptr::null_mut()) }; 2];
+pub static PREDEFINED: [AtomicPtr<Arc<Comm>>; 2] = [const { AtomicPtr::new(std::ptr::null_mut()) }; 2];
 
 pub struct Comm {
     pub handle: Handle,

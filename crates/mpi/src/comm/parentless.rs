@@ -3,16 +3,26 @@
 use super::extras::Extras;
 use super::inter::leader;
 use super::{Circles, Comm, publish, talk};
-use crate::Result;
-use crate::abi::{COMM_NULL, COMM_WORLD, Handle, HandlePlace, MAX_STRINGTAG_LEN};
+use crate::abi::{COMM_NULL, Handle, HandlePlace, MAX_STRINGTAG_LEN};
 use crate::engine::message::Context;
+use crate::engine::runtime;
 use crate::errhandler::Errhandler;
 use crate::group::Group;
 use crate::info::Info;
 use crate::table::Kind;
+use crate::{Result, environment};
 use std::ffi::{CStr, c_int};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+/// All ranks. With only sessions there is no `MPI_COMM_WORLD`.
+fn world() -> Result<&'static Comm> {
+    static WORLD: OnceLock<Comm> = OnceLock::new();
+    environment::running()?;
+    let job = runtime::current()?.job;
+    let circles = || Circles::intra(Context::WORLD, job.rank(), (0..job.ranks() as u32).collect());
+    Ok(WORLD.get_or_init(|| Comm::new(Handle::NONE, circles(), Extras::default())))
+}
 
 /// Where a group's members talk.
 struct Channel {
@@ -28,7 +38,7 @@ impl Channel {
         let mut hasher = DefaultHasher::new();
         stringtag.hash(&mut hasher);
         // Above the program's tags, and below the highest.
-        Ok(Self { world: Comm::get(COMM_WORLD.get(), "the world")?, tag: 1 << 31 | hasher.finish() as u32 >> 2 })
+        Ok(Self { world: world()?, tag: 1 << 31 | hasher.finish() as u32 >> 2 })
     }
 
     /// Gives every member the contexts that the group's rank `root` has.

@@ -6,6 +6,7 @@
 mod general;
 pub mod many;
 mod object;
+pub mod partitioned;
 
 pub use general::{complete_general, start_general};
 pub use object::{Activity, persistent, start};
@@ -175,6 +176,11 @@ pub fn free(place: HandlePlace) -> Result<()> {
         Request::Transfer(transfer, _) => {
             Post::current().abandon(transfer);
             Ok(())
+        }
+        Request::Object(object) if object.partitioned().is_some() && object.is_over().is_some() => {
+            return Err(
+                error!(ERR_REQUEST, "request is partitioned, and cannot be freed while active").on(object.owner)
+            );
         }
         Request::Object(object) => object.free(place.get()),
     };

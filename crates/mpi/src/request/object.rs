@@ -1,6 +1,7 @@
-//! The requests that need an object: persistent and generalized ones, and work in the background.
+//! The requests that need an object: persistent, partitioned and generalized ones, and work in the background.
 
 use super::general::General;
+use super::partitioned::Partitioned;
 use super::{Request, from_nobody, report, set_empty};
 use crate::abi::{Handle, HandlePlace, REQUEST_NULL, Status, StatusPlace};
 use crate::engine::collective::Schedule;
@@ -22,6 +23,7 @@ pub enum Activity {
     /// A send, a receive, and perhaps a copy of what is sent.
     Exchange(Arc<(Activity, Activity, Schedule)>),
     Task(Arc<OnceLock<Result<Status>>>),
+    Partitioned(Arc<Partitioned>),
 }
 
 impl Activity {
@@ -40,6 +42,7 @@ impl Activity {
             Self::Transfer(transfer) => Post::current().peek(*transfer).is_some(),
             Self::Exchange(both) => both.0.is_over() && both.1.is_over(),
             Self::Task(outcome) => outcome.get().is_some(),
+            Self::Partitioned(transfer) => transfer.is_over(),
         }
     }
 
@@ -55,6 +58,7 @@ impl Activity {
             }
             Self::Exchange(both) => Self::conclude_exchange(&both.0, &both.1, last, status)?,
             Self::Task(outcome) => status.set(Post::current().wait_for(|| outcome.get()).clone()?),
+            Self::Partitioned(transfer) => transfer.conclude(last, status)?,
         }
         Ok(())
     }
@@ -100,12 +104,13 @@ unsafe impl Sync for Starter {}
 enum Nature {
     Once,
     Persistent(Starter),
+    Partitioned(Arc<Partitioned>),
     General(General),
 }
 
 pub struct Object {
     /// The communicator whose handler hears of errors.
-    owner: Handle,
+    pub owner: Handle,
     nature: Nature,
     activity: Mutex<Option<Activity>>,
 }
@@ -134,18 +139,28 @@ impl Object {
         Self { owner: Handle::NONE, nature: Nature::General(general), activity: None.into() }
     }
 
+    pub fn of_partitioned(owner: Handle, transfer: Arc<Partitioned>) -> Self {
+        Self { owner, nature: Nature::Partitioned(transfer), activity: None.into() }
+    }
+
+    pub fn partitioned(&self) -> Option<&Arc<Partitioned>> {
+        if let Nature::Partitioned(transfer) = &self.nature { Some(transfer) } else { None }
+    }
+
     pub fn general(&self) -> Option<&General> {
         if let Nature::General(general) = &self.nature { Some(general) } else { None }
     }
 
     fn start(&self, name: &str) -> Result<()> {
-        let Nature::Persistent(Starter(start)) = &self.nature else {
-            return Err(error!(ERR_REQUEST, "{name} is not persistent"));
+        let is_active = lock(&self.activity).is_some();
+        let activity = match &self.nature {
+            Nature::Once | Nature::General(_) => return Err(error!(ERR_REQUEST, "{name} is not persistent")),
+            _ if is_active => return Err(error!(ERR_REQUEST, "{name} is active already")),
+            Nature::Persistent(Starter(start)) => start()?,
+            Nature::Partitioned(transfer) => transfer.start(),
         };
-        if lock(&self.activity).is_some() {
-            return Err(error!(ERR_REQUEST, "{name} is active already"));
-        }
-        start().map(|activity| *lock(&self.activity) = Some(activity))
+        *lock(&self.activity) = Some(activity);
+        Ok(())
     }
 
     /// `None` if it is inactive.
@@ -169,7 +184,7 @@ impl Object {
         };
         if let Some(place) = place {
             *lock(&object.activity) = None;
-            if !matches!(object.nature, Nature::Persistent(_)) {
+            if matches!(object.nature, Nature::Once | Nature::General(_)) {
                 result = result.and(object.free(place.get()));
                 place.set(REQUEST_NULL.get());
             }
@@ -180,6 +195,9 @@ impl Object {
     pub fn cancel(&self) -> Result<()> {
         if let Some(general) = self.general() {
             return general.cancel();
+        }
+        if self.partitioned().is_some() {
+            return Err(error!(ERR_REQUEST, "request is partitioned, and cannot be cancelled").on(self.owner));
         }
         let cancelled = lock(&self.activity).as_ref().map(Activity::cancel);
         cancelled.ok_or_else(|| error!(ERR_REQUEST, "request is not active").on(self.owner))

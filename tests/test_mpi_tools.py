@@ -1,0 +1,31 @@
+"""Sessions, partitioned transfers and the tool interface."""
+
+import pytest
+
+
+@pytest.fixture
+def sessions(mpi):
+    return mpi.build("sessions.c", "-pthread")
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("scenario", ["questions", "buffers", "around_the_world", "uneven", "threads"])
+def test_sessions_start_and_end_in_any_number_and_order(mpi, sessions, scenario, ranks):
+    mpi.succeed(ranks, sessions, scenario)
+
+
+def test_the_last_session_sees_out_freed_sends_unless_nobody_will_take_them(mpi, sessions):
+    mpi.succeed(3, sessions, "freed_sends")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "message"), [("unfinalized", "exited without finalizing"), ("no_world", "MPI_Barrier: comm")]
+)
+def test_a_session_must_be_finalized_and_has_no_world(mpi, sessions, scenario, message):
+    job = mpi.launch(2, sessions, scenario)
+    assert (job.returncode, message in job.stderr) == (1, True), job.stderr
+
+
+@pytest.mark.parametrize(("ranks", "copy"), [(1, ""), (2, ""), (3, "ring")])
+def test_partitions_arrive_as_they_are_marked_whatever_the_two_shapes(mpi, ranks, copy):
+    mpi.succeed(ranks, mpi.build("partitioned.c", "-pthread"), env={"RUSHMEM_COPY": copy})
