@@ -40,6 +40,8 @@ settings! {
         EAGER_LIMIT: "The longest message that is sent before a receive matches it. Default: 32k.",
         KNEM_DMA_THRESHOLD: "The shortest message that KNEM's DMA engine copies. Default: 1m.",
         KNEM_COPIES: "How many DMA copies a rank has in flight at most. Default: 16.",
+        UNIVERSE_SIZE: "How many processes a job and those that it spawns should have. Default: its ranks, or the CPUs if more.",
+        CONNECT_TIMEOUT: "Seconds for which MPI_Comm_connect waits to be accepted. Default: 180.",
         STATS: "If 1, print the job's messages and bytes by path at the end.",
     }
 }

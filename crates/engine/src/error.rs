@@ -79,8 +79,8 @@ impl std::error::Error for Error {}
 /// Makes an [`Error`] from an [`ErrorKind`] variant and a format string.
 #[macro_export]
 macro_rules! error {
-    ($kind:ident, $($format:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($format)+))
+    ($kind:ident $(($field:expr))?, $($format:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind $(($field))?, format_args!($($format)+))
     };
 }
 

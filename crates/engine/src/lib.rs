@@ -27,6 +27,8 @@ pub mod rma;
 
 pub mod message;
 
+pub mod meeting;
+
 pub mod collective;
 
 pub mod heap;
@@ -34,6 +36,11 @@ pub mod heap;
 pub mod runtime;
 
 pub use error::{Error, ErrorKind, RANK, Result};
+
+/// No lock of ours guards anything that a panic could leave half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 /// A property test's settings: the same cases in every run, and no files left behind.
 #[cfg(test)]

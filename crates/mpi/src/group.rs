@@ -1,7 +1,7 @@
-//! Groups: ordered sets of the job's ranks.
+//! Groups: ordered sets of processes.
 
 use crate::abi::{self, Array, GROUP_EMPTY, GROUP_NULL, Handle, HandlePlace, PROC_NULL, UNDEFINED};
-use crate::engine::job::Job;
+use crate::engine::job::{Job, Name};
 use crate::table::{Kind, Table};
 use crate::{Result, natural};
 use std::collections::{HashMap, HashSet};
@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 static GROUPS: Table<Group> = Table::new(Kind::Group);
 static EMPTY: LazyLock<Arc<Group>> = LazyLock::new(|| Group::from_iter([]).into());
 
-/// Each member's rank in the job. Communicators share the list.
+/// Each member as the engine's peer, which for one of this job is its rank. Communicators share the list.
 pub struct Group(pub Arc<[u32]>);
 
 impl FromIterator<u32> for Group {
@@ -45,7 +45,7 @@ impl Group {
         self.0.iter().copied()
     }
 
-    /// Each member's number here, by its rank in the job.
+    /// Each member's number here, by its peer.
     pub fn numbers(&self) -> HashMap<u32, usize> {
         self.members().zip(0..).collect()
     }
@@ -107,6 +107,16 @@ impl Group {
             |[first, last, stride]: [i64; 3]| (0..=(last - first) / stride).map(move |step| first + step * stride);
         self.pick(ranges.flat_map(expand).map(|rank| rank as c_int), "ranges")
     }
+}
+
+/// The job of a process that has groups.
+pub fn job() -> &'static Job {
+    Job::current().expect("a group comes from a running library")
+}
+
+/// What all processes call a member. They number the members of other jobs differently.
+pub fn name(member: u32) -> Name {
+    job().name(member as usize)
 }
 
 pub fn number_or_undefined(number: Option<usize>) -> c_int {

@@ -17,6 +17,7 @@ mod collective;
 mod comm;
 mod counted;
 mod datatype;
+mod dynamic;
 mod entries;
 mod environment;
 mod errhandler;

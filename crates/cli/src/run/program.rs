@@ -2,6 +2,7 @@
 
 use super::options::{JobOptions, ProgramOptions};
 use crate::Failure;
+use rushmem_engine::job::program::{PROGRAM_NUMBER, locate, starting_folder};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -53,19 +54,6 @@ fn environment(job: &JobOptions, own: &ProgramOptions, exported: &[OsString]) ->
     variables
 }
 
-/// A bare name that is not in `PATH` may be that of a file in the starting folder, as under Open MPI.
-fn located(name: PathBuf, folder: &Path, path: Option<&OsString>) -> PathBuf {
-    let is_in = |folder: &Path| folder.join(&name).is_file();
-    let is_in_path = || path.is_some_and(|path| env::split_paths(path).any(|folder| is_in(&folder)));
-    let is_bare = !name.as_os_str().as_bytes().contains(&b'/');
-    if is_bare && is_in(folder) && !is_in_path() { Path::new(".").join(name) } else { name }
-}
-
-fn existing_folder(folder: &Path) -> Result<PathBuf, Failure> {
-    // The dot makes this fail for a file, and for a folder that cannot be entered.
-    fs::canonicalize(folder.join(".")).map_err(|cause| Failure(format!("cannot start in {folder:?}: {cause}"), 1))
-}
-
 impl Program {
     /// The job's programs, in order.
     pub fn all(job: &JobOptions, programs: &[ProgramOptions]) -> Result<Vec<Self>, Failure> {
@@ -73,11 +61,13 @@ impl Program {
         let prepare = |(number, own): (usize, &ProgramOptions)| {
             exported.extend_from_slice(&own.exported);
             let mut environment = environment(job, own, &exported);
-            environment.insert("RUSHMEM_APPNUM".into(), number.to_string().into());
-            let folder = own.wdir.as_deref().map(existing_folder).transpose()?;
+            environment.insert(PROGRAM_NUMBER.into(), number.to_string().into());
+            let folder =
+                own.wdir.as_deref().map(starting_folder).transpose().map_err(|error| Failure(error.to_string(), 1))?;
             environment.extend(folder.clone().map(|folder| ("PWD".into(), folder.into())));
             let start = folder.as_deref().unwrap_or(Path::new("."));
-            let file = located((&own.command[0]).into(), start, environment.get(OsStr::new("PATH")));
+            let file =
+                locate((&own.command[0]).into(), start, environment.get(OsStr::new("PATH")).map(OsString::as_os_str));
             Ok(Self { file, arguments: own.command[1..].into(), folder, environment })
         };
         programs.iter().enumerate().map(prepare).collect()

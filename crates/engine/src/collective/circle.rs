@@ -5,7 +5,7 @@ use super::plan::Plan;
 use super::{Call, Fold, Offer, Schedule, Scratch, Spacing, Team};
 use crate::Result;
 use crate::datatype::Buffer;
-use crate::job::Job;
+use crate::job::{Job, Tie};
 use crate::message::{Context, Delivery, Label, Mode, Post, Purpose, Request};
 use crate::reduce::Reducer;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
@@ -27,6 +27,8 @@ pub struct Circle {
     me: usize,
     peers: Arc<[u32]>,
     is_inside: bool,
+    /// To the jobs of the peers that are guests.
+    ties: Vec<Tie>,
     /// How many collectives have been planned. Atomic only so that a program which breaks the rule on threads stays
     /// memory-safe.
     planned: AtomicU32,
@@ -41,7 +43,17 @@ impl Circle {
     /// have a member in common need different contexts. Messages must have been started.
     pub fn new(context: Context, me: usize, peers: Arc<[u32]>) -> Self {
         let is_inside = peers.get(me).map(|&rank| rank as usize) == Job::current().map(Job::rank);
-        Self { post: Post::current(), context, me, peers, is_inside, planned: AtomicU32::new(0), team: OnceLock::new() }
+        let ties = Job::current().map(|job| job.ties(&peers)).unwrap_or_default();
+        Self {
+            post: Post::current(),
+            context,
+            me,
+            peers,
+            is_inside,
+            ties,
+            planned: AtomicU32::new(0),
+            team: OnceLock::new(),
+        }
     }
 
     /// Where its messages go through.
@@ -163,7 +175,9 @@ impl Circle {
     #[cold]
     fn form_team(&self) -> &Option<Box<Team>> {
         let may_lead = self.me == 0 && LED.load(Relaxed) < MOST_LED;
-        let team = (self.is_inside && self.size() > 1).then(|| self.team_if(may_lead).ok().map(Box::new)).flatten();
+        let team = (self.is_inside && self.size() > 1 && self.ties.is_empty())
+            .then(|| self.team_if(may_lead).ok().map(Box::new))
+            .flatten();
         LED.fetch_add(usize::from(may_lead && team.is_some()), Relaxed);
         self.team.get_or_init(|| team)
     }

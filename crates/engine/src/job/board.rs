@@ -6,9 +6,9 @@
 
 use crate::error::Context;
 use crate::os::mapping::{HUGE_PAGE, Mapping};
-use crate::os::{cma, cpus, descriptor, limits};
+use crate::os::{cma, cpus, descriptor, limits, socket};
 use crate::sync::{Doorbell, Errand};
-use crate::{RANK, Result};
+use crate::{RANK, Result, config};
 use crossbeam_utils::CachePadded;
 use rustix::fs::{self, FallocateFlags, MemfdFlags, SealFlags};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -18,17 +18,27 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering:
 pub const MAX_RANKS: usize = 8192;
 
 /// "rushm", then the version of every shared structure.
-const FORMAT: u64 = u64::from_be_bytes(*b"rushm\0\0\x02");
+const FORMAT: u64 = u64::from_be_bytes(*b"rushm\0\0\x03");
 
 #[repr(C, align(128))]
 pub struct Header {
     format: AtomicU64,
     ranks: AtomicUsize,
+    /// No other job on the machine has this number.
+    id: AtomicU64,
+    /// That of the job which was launched, and from which this one may have been spawned.
+    pub family: AtomicU64,
+    /// What the rank that spawned the job has to tell it, or zero.
+    pub errand: AtomicU64,
+    /// Whether another job has had the file.
+    pub is_visited: AtomicBool,
+    /// How many processes the family should have.
+    pub universe: AtomicUsize,
     /// As the launcher sees them. A rank that is bound to a core sees just that one.
     pub cpus: AtomicUsize,
     /// Bytes for the whole job.
     pub memory: AtomicUsize,
-    /// The process that made the job, as [`cma::identity`] gives it.
+    /// The process that made the family, as [`cma::identity`] gives it.
     pub launcher: AtomicU64,
     /// Messages and bytes by path, of the ranks that have finished.
     pub traffic: [[AtomicU64; 2]; 8],
@@ -51,11 +61,17 @@ pub struct Slot {
     pub bell: CachePadded<Doorbell>,
     /// Written by ranks that send much to this one, and read while it waits.
     pub inbound: CachePadded<Inbound>,
-    /// The top of a stack of ranks that have opened a channel to this one, plus one.
-    pub callers: AtomicU32,
+    /// The top of a stack of the channels that have been opened to this rank: an offset in the file, or zero.
+    pub callers: AtomicUsize,
     state: AtomicU32,
     /// What the rank tells the others at start-up, by [`super::Key`].
     pub card: [AtomicUsize; 12],
+}
+
+impl Slot {
+    pub fn is(&self, state: State) -> bool {
+        self.state.load(Acquire) == state as u32
+    }
 }
 
 /// How a rank that is waiting can speed up a transfer that it is the other end of.
@@ -113,7 +129,12 @@ impl Board {
         let header = board.header();
         header.format.store(FORMAT, Relaxed);
         header.ranks.store(ranks, Relaxed);
-        header.cpus.store(cpus::usable(), Relaxed);
+        header.id.store(socket::unique_number().cannot("name the job")?, Relaxed);
+        header.family.store(board.id(), Relaxed);
+        let cpus = cpus::usable();
+        let universe = config::UNIVERSE_SIZE.parse("a number of processes", |text| text.parse::<u16>().ok())?;
+        header.universe.store(universe.map_or(cpus, usize::from).max(ranks), Relaxed);
+        header.cpus.store(cpus, Relaxed);
         header.memory.store(limits::memory(), Relaxed);
         header.launcher.store(cma::identity(), Relaxed);
         header.file_end.store(Self::len(ranks).next_multiple_of(HUGE_PAGE), Relaxed);
@@ -125,7 +146,10 @@ impl Board {
         rustix::io::pread(&file, bytemuck::bytes_of_mut(&mut start), 0).cannot("read the job's memory")?;
         match start {
             [FORMAT, ranks] if ranks <= MAX_RANKS as u64 => Self::map(file, ranks as usize),
-            _ => Err(error!(State, "the launcher is from another release of rushmem; use the one beside this library")),
+            _ => Err(error!(
+                State,
+                "the job's launcher is from another release of rushmem; use the one beside this library"
+            )),
         }
     }
 
@@ -133,6 +157,24 @@ impl Board {
         let file = descriptor::clear_of_streams(file).cannot("keep the job's memory open")?;
         let mapping = Mapping::shared(file.as_fd(), 0, Self::len(ranks)).cannot("map the job's memory")?;
         Ok(Self { file, mapping, ranks })
+    }
+
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.header().id.load(Relaxed)
+    }
+
+    /// Ends the board's use of the file, but keeps references into it valid.
+    pub fn leave_blank(&mut self) {
+        self.mapping.leave_blank();
+    }
+
+    /// For when the job is over: frees all but the board, even while other jobs hold the file.
+    pub fn free_memory(&self) {
+        let (start, mode) =
+            (Self::len(self.ranks).next_multiple_of(HUGE_PAGE), FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE);
+        // If this fails, the memory goes when they let go.
+        let _ = fs::fallocate(self.file(), mode, start as u64, (self.header().file_end.load(Relaxed) - start) as u64);
     }
 
     pub fn file(&self) -> BorrowedFd<'_> {
@@ -164,7 +206,7 @@ impl Board {
     }
 
     pub fn is(&self, rank: usize, state: State) -> bool {
-        self.slots()[rank].state.load(Acquire) == state as u32
+        self.slots()[rank].is(state)
     }
 
     /// Returns whether the rank was in the state `from`.

@@ -4,14 +4,15 @@ use super::board::{Board, State};
 use super::invitation;
 use crate::Result;
 use crate::error::Context;
-use crate::os::socket::Dispenser;
-use crate::os::{cpus, hush, process};
+use crate::os::socket::{self, Listener};
+use crate::os::{cpus, descriptor, hush, process};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use rustix::thread::CpuSet;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, PipeReader, PipeWriter};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
@@ -42,8 +43,31 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn failure(status: u8, cause: String) -> Self {
+    pub(super) fn failure(status: u8, cause: String) -> Self {
         Self { status, cause: Some(cause), joined: 0 }
+    }
+}
+
+/// Where the job's ranks, and other jobs, get its memory, and a pipe that hangs up when this is dropped.
+pub(super) struct Door {
+    listener: Listener,
+    lifeline: (PipeReader, PipeWriter),
+}
+
+impl Door {
+    pub fn name(job: u64) -> String {
+        format!("rushmem-{job:016x}")
+    }
+
+    pub fn new(board: &Board) -> Result<Self> {
+        let listener = Listener::bind(&Self::name(board.id())).cannot("open the job's socket")?;
+        let (reader, writer) = io::pipe().cannot("make a pipe")?;
+        let kept = |end| descriptor::clear_of_streams(end).cannot("make a pipe");
+        Ok(Self { listener, lifeline: (kept(reader.into())?.into(), kept(writer.into())?.into()) })
+    }
+
+    pub fn serve(&self, board: &Board) {
+        self.listener.serve(|caller| socket::hand_over(caller, [board.file(), self.lifeline.0.as_fd()]));
     }
 }
 
@@ -61,31 +85,50 @@ impl Drop for Ranks {
 impl Launch {
     /// Starts what `command` makes for each rank, and returns when the job is over. Installs no signal handler, and
     /// reaps only its own children.
-    pub fn run(&self, command: impl FnMut(usize) -> Result<Command>) -> Result<Outcome> {
-        let board = Board::create(self.ranks.unwrap_or_else(cpus::usable))?;
-        let dispenser = Dispenser::new().cannot("open the job's socket")?;
-        let (lifeline, _held_until_the_end) = io::pipe().cannot("make a pipe")?;
-        thread::scope(|scope| {
-            helper(scope, || dispenser.serve([board.file(), lifeline.as_fd()]))?;
-            let outcome = self.start_and_watch(scope, &board, &dispenser.name, command);
-            dispenser.close();
+    pub fn run(&self, mut command: impl FnMut(usize) -> Result<Command>) -> Result<Outcome> {
+        let prepare = |rank| {
+            let mut command = command(rank)?;
+            command.stdin(if rank == 0 { Stdio::inherit() } else { Stdio::null() });
+            Ok(command)
+        };
+        self.run_on(&Board::create(self.ranks.unwrap_or_else(cpus::usable))?, prepare, |outcome| outcome)
+    }
+
+    /// `conclude` gets the outcome before any other job can see that this one has ended.
+    pub(super) fn run_on<T>(
+        &self,
+        board: &Board,
+        command: impl FnMut(usize) -> Result<Command>,
+        conclude: impl FnOnce(Result<Outcome>) -> T,
+    ) -> T {
+        let door = match Door::new(board) {
+            Ok(door) => door,
+            Err(error) => return conclude(Err(error)),
+        };
+        let conclusion = conclude(thread::scope(|scope| {
+            helper(scope, || door.serve(board))?;
+            let outcome = self.start_and_watch(scope, board, command);
+            door.listener.close();
             outcome
-        })
+        }));
+        drop(door);
+        if board.header().is_visited.load(Relaxed) {
+            board.free_memory();
+        }
+        conclusion
     }
 
     fn start_and_watch<'scope>(
         &self,
         scope: &'scope Scope<'scope, '_>,
         board: &Board,
-        socket: &str,
         mut command: impl FnMut(usize) -> Result<Command>,
     ) -> Result<Outcome> {
-        let size = board.slots().len();
+        let (size, socket) = (board.slots().len(), Door::name(board.id()));
         let mut ranks = Ranks(Vec::with_capacity(size));
         for rank in 0..size {
             let mut command = command(rank)?;
-            invitation::invite(&mut command, socket, rank, size);
-            command.stdin(if rank == 0 { Stdio::inherit() } else { Stdio::null() });
+            invitation::invite(&mut command, &socket, rank, size);
             process::tether(&mut command, rank.checked_rem(self.places.len()).map(|place| self.places[place]));
             if self.hushed {
                 hush::hush(&mut command).cannot("pass on standard output")?;
@@ -107,7 +150,7 @@ impl Launch {
             })?;
         }
         drop(report);
-        watch(board, &mut ranks, &ended)
+        Ok(watch(board, &mut ranks, &ended))
     }
 }
 
@@ -120,24 +163,25 @@ fn helper<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send +
     thread::Builder::new().stack_size(64 << 10).spawn_scoped(scope, work).map(drop).cannot("start a thread")
 }
 
-fn watch(board: &Board, ranks: &mut Ranks, ended: &Receiver<usize>) -> Result<Outcome> {
+fn watch(board: &Board, ranks: &mut Ranks, ended: &Receiver<usize>) -> Outcome {
     let mut joined = 0;
     for rank in ended {
-        let status = ranks.0[rank].wait().cannot("learn how a rank ended")?;
+        // A program that spawns may ignore SIGCHLD or reap every child. The board still tells if a rank was cut off.
+        let status = ranks.0[rank].wait().unwrap_or_default();
         joined += usize::from(!board.is(rank, State::Expected));
         if let Some(verdict) = board.verdict() {
             // Its rank may have exit handlers to run, and may have ended earlier behind a wrapper script.
             if verdict.rank == rank || board.is(verdict.rank, State::Gone) {
                 let deadline = Instant::now() + GRACE;
                 while ended.recv_timeout(deadline.saturating_duration_since(Instant::now())).is_ok() {}
-                return Ok(Outcome { status: verdict.status, cause: None, joined: ranks.0.len() });
+                return Outcome { status: verdict.status, cause: None, joined: ranks.0.len() };
             }
         } else if let Some(failure) = judge(rank, status, board.is(rank, State::Running)) {
-            return Ok(Outcome { joined, ..failure });
+            return Outcome { joined, ..failure };
         }
         board.mark_gone(rank);
     }
-    Ok(Outcome { joined, ..Outcome::default() })
+    Outcome { joined, ..Outcome::default() }
 }
 
 fn judge(rank: usize, status: ExitStatus, was_running: bool) -> Option<Outcome> {

@@ -1,16 +1,21 @@
 //! A job: starting its processes, joining it, waiting in it and ending it.
 
 mod board;
+mod guests;
 mod invitation;
 mod launch;
+pub mod program;
+mod spawn;
 mod waiter;
 
 pub use crate::os::hush::unhush;
 pub use crate::os::process::keep_exit_statuses;
 pub use crate::sync::Interest;
 pub use board::MAX_RANKS;
+pub use guests::{Name, Tie};
 pub use invitation::{is_forked, launched_size};
 pub use launch::{Launch, Outcome};
+pub use spawn::Offspring;
 
 pub(crate) use board::{Board, Inbound, State};
 pub(crate) use invitation::Invitation;
@@ -20,10 +25,11 @@ use crate::os::process;
 use crate::sync::Doorbell;
 use crate::{Error, RANK, Result};
 use board::Verdict;
+use guests::Guests;
 use std::cell::Cell;
 use std::io::Write;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::*};
 
 /// This process's place in its job.
 pub struct Job {
@@ -32,6 +38,9 @@ pub struct Job {
     /// Whether ranks outnumber CPUs, so that spinning would only keep a peer from running.
     crowded: bool,
     pub(crate) board: Board,
+    guests: Guests,
+    /// See [`Job::proven_pid`].
+    pids: Box<[AtomicI32]>,
     fences: AtomicUsize,
     /// What a wait calls when this rank's [`Inbound`] has news. It returns whether it did any work.
     pub(crate) attend: OnceLock<fn(&Job, &mut Attention) -> bool>,
@@ -65,6 +74,8 @@ pub(crate) enum Key {
     ProofCookie,
     /// Where the rank's channels to others start in the job's file. Set before it opens the first.
     ChannelsOffset,
+    /// Where its own heap starts in that file.
+    OwnHeapOffset,
 }
 
 impl Job {
@@ -73,10 +84,10 @@ impl Job {
         if let Some(job) = JOB.get() {
             return Ok(job);
         }
-        let (board, rank) = match Invitation::fetch()?.map(Invitation::accept).transpose()?.flatten() {
-            Some(place) => place,
-            None => (Board::create(1)?, 0),
-        };
+        let place = Invitation::fetch()?.map(Invitation::accept).transpose()?.flatten();
+        let guests = Guests::new(place.is_some());
+        let (board, rank) = place.map_or_else(|| Board::create(1).map(|board| (board, 0)), Ok)?;
+        board.advance(rank, State::Expected, State::Running);
         invitation::note_joiner();
         let ranks = board.slots().len();
         let crowded = ranks > board.header().cpus.load(Relaxed);
@@ -85,6 +96,8 @@ impl Job {
             ranks,
             crowded,
             board,
+            guests,
+            pids: (0..ranks).map(|_| AtomicI32::new(0)).collect(),
             fences: AtomicUsize::new(0),
             attend: OnceLock::new(),
             progress: OnceLock::new(),
@@ -109,6 +122,21 @@ impl Job {
         self.ranks
     }
 
+    /// What the rank that spawned this job has to tell it.
+    pub fn errand(&self) -> Option<u64> {
+        Some(self.board.header().errand.load(Relaxed)).filter(|&errand| errand != 0)
+    }
+
+    /// The same number in all the jobs that go back to one launch.
+    pub(crate) fn family(&self) -> u64 {
+        self.board.header().family.load(Relaxed)
+    }
+
+    /// How many processes those should have in all.
+    pub fn universe(&self) -> usize {
+        self.board.header().universe.load(Relaxed)
+    }
+
     /// Whether ranks outnumber CPUs.
     pub fn is_crowded(&self) -> bool {
         self.crowded
@@ -116,7 +144,7 @@ impl Job {
 
     #[inline]
     pub(crate) fn bell(&self, rank: usize) -> &Doorbell {
-        &self.board.slots()[rank].bell
+        &self.slot(rank).bell
     }
 
     #[inline]
@@ -130,7 +158,7 @@ impl Job {
     }
 
     pub(crate) fn get(&self, rank: usize, key: Key) -> usize {
-        self.board.slots()[rank].card[key as usize].load(Relaxed)
+        self.slot(rank).card[key as usize].load(Relaxed)
     }
 
     /// The barrier for start-up, when no team exists yet.
@@ -159,14 +187,28 @@ impl Job {
         self.board.pronounce(Verdict { rank: self.rank, status })
     }
 
+    /// Ends the job for what has happened in another.
+    fn end(&self, status: u8, cause: &str) -> ! {
+        if self.announce_exit(status) {
+            complain("rank", self.rank, cause);
+        }
+        process::flush_and_exit(status)
+    }
+
     /// Whether some rank has announced the job's end.
     pub fn is_ending(&self) -> bool {
         self.board.verdict().is_some()
     }
 }
 
+/// Prints one line on behalf of a rank. `word` is what the caller's interface calls that.
+pub fn complain(word: &str, rank: usize, text: &str) {
+    let origin = if Job::current().and_then(Job::errand).is_some() { "spawned " } else { "" };
+    // One write keeps the line whole. There is nowhere to report that it failed.
+    let _ = std::io::stderr().write_all(format!("rushmem: {origin}{word} {rank}: {text}\n").as_bytes());
+}
+
 /// Prints one line and ends the job with status 1. When many ranks fail alike, only the first prints.
-/// `word` is what the caller's interface calls a rank.
 #[cold]
 pub fn abort(word: &str, routine: &str, error: &Error) -> ! {
     let (rank, first) = match Job::current() {
@@ -175,9 +217,7 @@ pub fn abort(word: &str, routine: &str, error: &Error) -> ! {
         None => Invitation::fetch().ok().flatten().map_or((0, true), Invitation::decline),
     };
     if first {
-        let line = format!("rushmem: {word} {rank}: {routine}: {}\n", error.worded(word));
-        // One write keeps the line whole. There is nowhere to report that it failed.
-        let _ = std::io::stderr().write_all(line.as_bytes());
+        complain(word, rank, &format!("{routine}: {}", error.worded(word)));
     }
     process::flush_and_exit(1)
 }

@@ -141,6 +141,7 @@ impl Memory {
         let mut next = job.get(0, Key::WindowOffset);
         let teams = map(job, next, common, 0, HUGE_PAGE)?;
         next += common;
+        job.put(Key::OwnHeapOffset, next + ranks * (strides.heap + strides.signals) + me * strides.own);
         let mut segment = |stride: usize| {
             let align = MOST_ALIGNMENT.min(1 << stride.ilog2());
             let first = map(job, next, ranks * stride, me * stride, align);

@@ -9,13 +9,13 @@ use crate::Result;
 use crate::copy::{self, Flow, LINE};
 use crate::datatype::Buffer;
 use crate::error::Context;
-use crate::job::{Interest, Job, Key};
-use crate::os::mapping::Mapping;
+use crate::job::{Board, Interest, Job, Key};
+use crate::os::mapping::{self, Mapping};
 use crate::sync::lane::{Reader, Receipt, Slot, Writer};
 use crate::sync::{Doorbell, LANE_BYTES, LANE_SLOTS};
 use crossbeam_utils::CachePadded;
 use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicU32, Ordering::*};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
 
 /// A mark from here on is that of a packet.
 const PACKET: usize = 1 << 8;
@@ -24,7 +24,9 @@ const PACKET: usize = 1 << 8;
 #[repr(C)]
 struct Notice {
     /// The next in the receiver's stack of callers.
-    next_caller: AtomicU32,
+    next_caller: AtomicUsize,
+    /// The sender's name.
+    sender: [AtomicU64; 2],
     /// How many of the sender's threads are waiting for a send on this channel.
     attendants: AtomicU32,
 }
@@ -41,11 +43,12 @@ struct Channel {
 unsafe impl Sync for Channel {}
 
 impl Channel {
-    fn map(job: &Job, from: usize, to: usize) -> Result<&'static Self> {
-        let (len, offset) = (size_of::<Self>(), job.get(from, Key::ChannelsOffset));
-        let mapping = Mapping::shared_aligned(job.board.file(), offset + to * len, len, 0, align_of::<Self>());
-        // SAFETY: it is mapped for good, and valid with any contents.
-        Ok(unsafe { &*(mapping.cannot("map a channel for messages")?.leak() as *const Self) })
+    /// The reference is good while the mapping is.
+    fn map(board: &Board, offset: usize) -> Result<(&'static Self, Mapping)> {
+        let mapping = Mapping::shared_aligned(board.file(), offset, size_of::<Self>(), 0, align_of::<Self>());
+        let mapping = mapping.cannot("map a channel for messages")?;
+        // SAFETY: it is valid with any contents, and each end keeps the two together.
+        Ok((unsafe { &*(mapping.start() as *const Self) }, mapping))
     }
 
     #[inline(always)]
@@ -69,17 +72,24 @@ pub struct Outlet {
     channel: &'static Channel,
     writer: Writer,
     bell: &'static Doorbell,
+    _mapping: Mapping,
 }
 
 impl Outlet {
     pub fn open(job: &'static Job, to: usize) -> Result<Self> {
-        let channel = Channel::map(job, job.rank(), to)?;
+        // A channel is in the file of its receiver's job.
+        let map = |board: &Board, offset| Channel::map(board, offset).map(|mapped| (offset, mapped));
+        let (offset, (channel, _mapping)) = match job.is_guest(to) {
+            true => job.with_board_of(to, |board| map(board, board.reserve(size_of::<Channel>())?)),
+            false => map(&job.board, job.get(job.rank(), Key::ChannelsOffset) + to * size_of::<Channel>()),
+        }?;
+        channel.notice.sender.iter().zip(job.name(job.rank())).for_each(|(place, word)| place.store(word, Relaxed));
         // Release: CALL
-        let _ = job.board.slots()[to].callers.fetch_update(Release, Relaxed, |top| {
+        let _ = job.slot(to).callers.fetch_update(Release, Relaxed, |top| {
             channel.notice.next_caller.store(top, Relaxed);
-            Some(job.rank() as u32 + 1)
+            Some(offset)
         });
-        Ok(Self { channel, writer: Writer::default(), bell: job.bell(to) })
+        Ok(Self { channel, writer: Writer::default(), bell: job.bell(to), _mapping })
     }
 
     /// Whether the receiver holds as much unmatched data from us as it will.
@@ -156,6 +166,7 @@ pub struct Inlet {
     channel: &'static Channel,
     reader: Reader,
     bell: &'static Doorbell,
+    mapping: Mapping,
 }
 
 impl Inlet {
@@ -168,12 +179,19 @@ impl Inlet {
     /// Hands over the channels that ranks have opened to this one since the last call.
     pub fn accept(job: &'static Job, mut keep: impl FnMut(usize, Self)) -> Result<()> {
         let mut caller = job.board.slots()[job.rank()].callers.swap(0, Acquire); // Acquire: CALL
-        while let Some(from) = (caller as usize).checked_sub(1) {
-            let channel = Channel::map(job, from, job.rank())?;
+        while caller != 0 {
+            let (channel, mapping) = Channel::map(&job.board, caller)?;
             caller = channel.notice.next_caller.load(Relaxed);
-            keep(from, Self { channel, reader: Reader::default(), bell: job.bell(from) });
+            let from = job.meet(channel.notice.sender.each_ref().map(|word| word.load(Relaxed)))? as usize;
+            keep(from, Self { channel, reader: Reader::default(), bell: job.bell(from), mapping });
         }
         Ok(())
+    }
+
+    /// Gives back the memory of a channel whose sender has exited.
+    pub fn discard(self) {
+        // SAFETY: both ends have finished with it.
+        unsafe { mapping::discard(self.mapping.start(), size_of::<Channel>()) };
     }
 
     /// The next item, which stays valid until it is released.

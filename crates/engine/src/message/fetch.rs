@@ -113,6 +113,11 @@ fn class_of(len: usize) -> usize {
 }
 
 impl Office {
+    /// That of our `len` bytes at `address`, if `peer` has them mapped.
+    pub fn place_for(&self, peer: u32, address: usize, len: usize) -> Option<Place> {
+        Place::of(address, len).filter(|_| !self.job.is_guest(peer as usize))
+    }
+
     /// KNEM's name for a send's buffer, or zero.
     pub fn declare(&self, address: usize, len: usize) -> u64 {
         let knem = self.fetcher.knem.as_ref().filter(|_| len >= SHORTEST_KERNEL_COPY);
@@ -163,7 +168,7 @@ impl Office {
         }
         // What needs the sender's help could keep the receiver waiting while the sender computes.
         let is_attended = offer.is_attended || self.sender(peer).inlet.is_attended();
-        let place = own.and_then(|own| Place::of(own.addr(), len)).filter(|_| is_free);
+        let place = own.and_then(|own| self.place_for(peer, own.addr(), len)).filter(|_| is_free);
         let is_worth_a_call = len >= SHORTEST_KERNEL_COPY || !is_attended || self.job.is_crowded();
         let can_use_kernel = own.is_some() && offer.address != 0 && is_worth_a_call;
         let mechanism = (can_use_kernel && !(is_attended && place.is_some())).then(|| self.mechanism(peer, offer));

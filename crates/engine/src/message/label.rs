@@ -25,10 +25,17 @@ impl Context {
     /// For each rank alone.
     pub const SELF: Self = Self(1);
 
-    /// One that no rank has had before.
+    /// One that no rank has had before. Each job starts from a random one, so the odds that it equals any one of
+    /// another job's are 1 in 2^44.
     pub fn fresh() -> Self {
-        static MADE: AtomicU64 = AtomicU64::new(1);
-        Self(MADE.fetch_add(1, Relaxed) * MAX_RANKS as u64 + Job::current().map_or(0, Job::rank) as u64)
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let [job, rank] = Job::current().map_or([0; 2], |job| job.name(job.rank()));
+        Self::from_hash(job.wrapping_add(MADE.fetch_add(1, Relaxed) * MAX_RANKS as u64 + rank))
+    }
+
+    /// One that is as good as unique, for ranks that can agree on a hash without talking.
+    pub fn from_hash(hash: u64) -> Self {
+        Self(hash % (1 << 44) + (1 << 44))
     }
 
     /// A second context that goes with this one, and is as unique.
@@ -73,6 +80,10 @@ impl Label {
     #[inline(always)]
     pub(super) fn source(self) -> usize {
         (self.route & ANY_SOURCE) as usize
+    }
+
+    pub(super) fn is_in(self, context: Context) -> bool {
+        self.route >> 18 == context.0
     }
 
     #[inline(always)]

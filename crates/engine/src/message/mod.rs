@@ -18,6 +18,7 @@ mod receive;
 mod send;
 mod settings;
 mod traffic;
+mod visitors;
 
 pub use background::until;
 pub use label::{Context, Label, MAX_TAG};

@@ -98,9 +98,9 @@ pub struct Office {
     pub posted: Receives,
     pub arrivals: Slab<Arrival>,
     pub unmatched: Arrivals,
-    /// By rank.
-    pub receivers: Box<[Option<Box<Receiver>>]>,
-    pub senders: Box<[Option<Box<Sender>>]>,
+    /// By peer, up to the last that has a channel.
+    pub receivers: Vec<Option<Box<Receiver>>>,
+    pub senders: Vec<Option<Box<Sender>>>,
     /// The ranks that are among the `senders`.
     pub callers: Vec<u32>,
     /// The ranks for which something waits to be sent.
@@ -121,6 +121,16 @@ pub fn fail(error: Error) -> ! {
     job::abort("rank", "messages", &error)
 }
 
+#[inline(always)]
+fn entry<T>(table: &mut Vec<Option<T>>, peer: usize) -> &mut Option<T> {
+    #[cold]
+    fn grow<T>(table: &mut Vec<Option<T>>, peer: usize) -> &mut Option<T> {
+        table.resize_with(peer + 1, || None);
+        &mut table[peer]
+    }
+    if peer < table.len() { &mut table[peer] } else { grow(table, peer) }
+}
+
 impl Office {
     pub fn new(job: &'static Job) -> Result<Self> {
         let settings = Settings::read()?;
@@ -134,8 +144,8 @@ impl Office {
             posted: Receives::new(),
             arrivals: Slab::new(),
             unmatched: Arrivals::new(),
-            receivers: (0..job.ranks()).map(|_| None).collect(),
-            senders: (0..job.ranks()).map(|_| None).collect(),
+            receivers: Vec::new(),
+            senders: Vec::new(),
             callers: Vec::new(),
             backlogged: Vec::new(),
             polls: 0,
@@ -157,7 +167,7 @@ impl Office {
         fn open(job: &'static Job, rank: u32) -> Box<Receiver> {
             Box::new(Receiver::new(Outlet::open(job, rank as usize).unwrap_or_else(|error| fail(error))))
         }
-        self.receivers[rank as usize].get_or_insert_with(|| open(self.job, rank))
+        entry(&mut self.receivers, rank as usize).get_or_insert_with(|| open(self.job, rank))
     }
 
     /// `rank` must have sent something.
@@ -218,7 +228,7 @@ impl Office {
     #[cold]
     fn accept_callers(&mut self) {
         let keep = |rank: usize, inlet| {
-            self.senders[rank] = Some(Box::new(Sender::new(inlet)));
+            *entry(&mut self.senders, rank) = Some(Box::new(Sender::new(inlet)));
             self.callers.push(rank as u32);
         };
         Inlet::accept(self.job, keep).unwrap_or_else(|error| fail(error));

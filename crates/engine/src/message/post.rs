@@ -81,7 +81,7 @@ impl Office {
 
 /// This rank's end of all messages.
 pub struct Post {
-    job: &'static Job,
+    pub(super) job: &'static Job,
     office: Biased<Office>,
 }
 
@@ -330,9 +330,14 @@ impl Post {
 
     /// The same from any wait, which may be one inside the office.
     fn step_aside(&self) -> bool {
+        let step = |office: &mut Office| {
+            if self.job.has_guests() {
+                office.see_to_guests(false);
+            }
+            office.progress(NOBODY)
+        };
         // SAFETY: as in `Post::office`.
-        unsafe { self.office.try_with(|office| office.progress(NOBODY)) }
-            .is_some_and(|has_worked| has_worked | self.step_background())
+        unsafe { self.office.try_with(step) }.is_some_and(|has_worked| has_worked | self.step_background())
     }
 
     #[inline(always)]
@@ -348,11 +353,19 @@ impl Post {
     #[inline(always)]
     pub fn test<T>(&self, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
         poll().or_else(|| {
-            if !self.progress() {
-                self.job.let_others_run();
-            }
+            self.idle();
             poll()
         })
+    }
+
+    /// A step of progress, for a caller that has nothing else to do. Returns whether there was any.
+    #[inline(always)]
+    pub(crate) fn idle(&self) -> bool {
+        let has_worked = if self.job.has_guests() { self.step_aside() } else { self.progress() };
+        if !has_worked {
+            self.job.let_others_run();
+        }
+        has_worked
     }
 
     /// Makes progress until `poll` gives something.
@@ -384,10 +397,12 @@ impl Post {
     /// Collective. Moves what can still move, so that a send which nobody waits for is not lost. `barrier` is one of
     /// all ranks.
     pub(crate) fn close(&self, barrier: impl Fn() -> Result<()>) -> Result<()> {
+        self.settle_with_guests();
         // The longest exchange is an announcement, a request for the data, and the data. Each round sees one out.
         for _ in 0..3 {
             while self.progress() {}
-            self.wait_for(|| self.office(|office| office.backlogged.is_empty()).then_some(()));
+            let has_left = |&peer: &u32| self.job.is_guest(peer as usize) && self.job.has_left(peer as usize);
+            self.wait_for(|| self.office(|office| office.backlogged.iter().all(has_left)).then_some(()));
             barrier()?;
         }
         while self.progress() {}

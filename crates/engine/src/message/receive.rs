@@ -47,7 +47,7 @@ enum Content {
 pub struct Arrival {
     pub label: Label,
     pub len: usize,
-    peer: u32,
+    pub peer: u32,
     content: Content,
 }
 
@@ -88,8 +88,12 @@ impl Office {
     #[inline(always)]
     pub unsafe fn catch(&mut self, peer: u32, pattern: Label, buffer: &Buffer) -> Option<(Label, usize)> {
         let is_quiet = self.transfers.is_empty() && self.unmatched.is_empty() && self.backlogged.is_empty();
-        let inlet =
-            &mut self.senders[peer as usize].as_mut().filter(|_| is_quiet && buffer.len <= SHORTEST_PIECE)?.inlet;
+        let inlet = &mut self
+            .senders
+            .get_mut(peer as usize)?
+            .as_mut()
+            .filter(|_| is_quiet && buffer.len <= SHORTEST_PIECE)?
+            .inlet;
         let item = self.job.spin(&mut || inlet.peek())?;
         let path = match item.packet {
             None => Path::Inline,
@@ -110,7 +114,7 @@ impl Office {
     pub fn drain(&mut self, peer: u32, awaited: u32) -> bool {
         // A fast sender must not keep us from the others.
         for count in 0..LANE_SLOTS {
-            let Some(item) = self.senders[peer as usize].as_ref().and_then(|sender| sender.inlet.peek()) else {
+            let Some(item) = self.senders.get(peer as usize).and_then(|sender| sender.as_ref()?.inlet.peek()) else {
                 return count > 0;
             };
             match item.packet {

@@ -161,9 +161,9 @@ impl Office {
 
     #[inline(never)]
     fn announce(&mut self, id: u32, mode: Mode) {
-        let Transfer { ref buffer, len, .. } = self.transfers[id as usize];
+        let Transfer { ref buffer, len, peer, .. } = self.transfers[id as usize];
         let address = if buffer.layout.is_none() && len > 0 { buffer.start.addr() } else { 0 };
-        let place = Place::of(address, len.max(1)).map_or(0, |place| place.0);
+        let place = self.place_for(peer, address, len.max(1)).map_or(0, |place| place.0);
         let cookie = if address != 0 && place == 0 { self.declare(address, len) } else { 0 };
         let (transfer, outlet) = self.outgoing(id);
         (transfer.stage, transfer.cookie) = (Stage::Offered, cookie);

@@ -30,9 +30,14 @@ pub fn identity() -> u64 {
     std::fs::metadata("/proc/self/ns/pid").map_or(0, |namespace| namespace.ino() << 32) | u64::from(std::process::id())
 }
 
+/// The process with that [`identity`], if this one can name it.
+pub fn pid_of(other: u64) -> Option<Pid> {
+    Pid::from_raw(other as i32).filter(|_| other >> 32 == identity() >> 32)
+}
+
 /// Under Yama, lets the process with that [`identity`] and its descendants copy to and from this one.
 pub fn admit(ancestor: u64) {
-    if let Some(pid) = Pid::from_raw(ancestor as i32).filter(|_| ancestor >> 32 == identity() >> 32) {
+    if let Some(pid) = pid_of(ancestor) {
         // Without Yama this fails, and is not needed.
         let _ = set_ptracer(PTracer::ProcessID(pid));
     }

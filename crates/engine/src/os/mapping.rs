@@ -66,6 +66,13 @@ impl Mapping {
         std::mem::ManuallyDrop::new(self).start
     }
 
+    /// Puts zeroed private memory here for good, so that pointers into the range stay valid but hold no file.
+    pub fn leave_blank(&mut self) {
+        let len = std::mem::take(&mut self.len);
+        // SAFETY: the range is ours. If this fails, the old mapping stays.
+        let _ = unsafe { mm::mmap_anonymous(self.start as _, len, READ_WRITE, MapFlags::PRIVATE | MapFlags::FIXED) };
+    }
+
     /// Puts this mapping at `address`, for good, in place of what is there.
     ///
     /// # Safety

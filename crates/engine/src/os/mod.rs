@@ -4,6 +4,7 @@ pub mod cma;
 pub mod cpus;
 pub mod descriptor;
 pub mod executable;
+pub mod exit;
 pub mod futex;
 pub mod hush;
 pub mod knem;

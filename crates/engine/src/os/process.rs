@@ -32,6 +32,14 @@ pub fn tether(command: &mut Command, cpus: Option<CpuSet>) {
     unsafe { command.pre_exec(prepare) };
 }
 
+/// Keeps the child from inheriting the calling thread's blocked signals.
+pub fn unblock_signals(command: &mut Command) {
+    // SAFETY: an empty set is all zeros, and the call is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| checked(libc::sigprocmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut())).map(drop))
+    };
+}
+
 /// Undoes an inherited SIG_IGN for SIGCHLD, under which the kernel throws away the exit statuses of children.
 pub fn keep_exit_statuses() {
     // SAFETY: the default action runs no code of ours.

@@ -31,3 +31,8 @@ pub fn fence_all() {
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
 }
+
+/// Starts a thread of the library's, on which none of the program's signal handlers runs.
+pub fn start(work: impl FnOnce() + Send + 'static) -> std::io::Result<std::thread::JoinHandle<()>> {
+    super::process::without_signals(|| std::thread::Builder::new().name("rushmem".into()).spawn(work))
+}

@@ -96,7 +96,7 @@ pub fn attend(job: &Job, attention: &mut Attention) -> bool {
 /// The job, if `rank` is another process with a CPU of its own.
 #[inline(always)]
 pub fn job_with_helper(rank: usize) -> Option<&'static Job> {
-    Job::current().filter(|job| !job.is_crowded() && rank != job.rank())
+    Job::current().filter(|job| !job.is_crowded() && rank != job.rank() && !job.is_guest(rank))
 }
 
 /// Copies to `target`, which is our address `to` on `rank`.

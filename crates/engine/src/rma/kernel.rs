@@ -3,16 +3,13 @@
 //! A mechanism is used with a rank only after it has fetched that rank's proof. Besides permission, that shows that
 //! the rank's PID names the same process here.
 
-use crate::job::{Job, Key, MAX_RANKS};
+use crate::job::{Job, Key};
 use crate::os::cma;
 use crate::os::knem::{Engine, Knem};
 use std::io;
-use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static PROOF: AtomicUsize = AtomicUsize::new(0);
-
-/// Each rank's PID, from when it has passed the test.
-static PIDS: [AtomicI32; MAX_RANKS] = [const { AtomicI32::new(0) }; MAX_RANKS];
 
 /// Lets the other ranks reach this one. They can from the next time that they hear from it.
 pub fn introduce(job: &Job, knem: Option<&Knem>, wants_cma: bool) {
@@ -20,7 +17,7 @@ pub fn introduce(job: &Job, knem: Option<&Knem>, wants_cma: bool) {
     // If this fails, the PID in the proof still tells the job's processes apart.
     let _ = rustix::rand::getrandom(&mut proof[1..], rustix::rand::GetRandomFlags::NONBLOCK);
     PROOF.store(usize::from_ne_bytes(proof) ^ (std::process::id() as usize) << 32, Relaxed);
-    if wants_cma && job.ranks() > 1 {
+    if wants_cma && (job.ranks() > 1 || job.errand().is_some()) {
         cma::admit(job.board.header().launcher.load(Relaxed));
     }
     let address = PROOF.as_ptr().addr();
@@ -41,13 +38,14 @@ fn test(job: &Job, rank: usize, fetch: impl FnOnce(*mut u8, usize) -> io::Result
 
 /// The PID of `rank`, if CMA works with it.
 pub fn test_cma(job: &Job, rank: usize) -> io::Result<i32> {
-    if PIDS[rank].load(Relaxed) == 0 {
+    let proven = job.proven_pid(rank);
+    if proven.load(Relaxed) == 0 {
         let (pid, address) = (job.get(rank, Key::Pid) as i32, job.get(rank, Key::ProofAddress));
         // SAFETY: `test` passes a local of that length.
         test(job, rank, |to, len| unsafe { cma::copy(pid, to, address, len, false) })?;
-        PIDS[rank].store(pid, Relaxed);
+        proven.store(pid, Relaxed);
     }
-    Ok(PIDS[rank].load(Relaxed))
+    Ok(proven.load(Relaxed))
 }
 
 pub fn test_knem(job: &Job, rank: usize, knem: &Knem) -> io::Result<()> {

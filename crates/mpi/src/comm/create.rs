@@ -17,7 +17,8 @@ fn check_subset(comm: &Comm, group: &Group) -> Result<()> {
 /// `MPI_Comm_create`. The ranks of an intracommunicator may bring several groups, which must be disjoint.
 pub fn by_all(comm: &Comm, group: &Group, place: HandlePlace) -> Result<()> {
     check_subset(comm, group)?;
-    let color = group.rank().map(|_| if comm.local.is_some() { 0 } else { group.0[0] as c_int });
+    let first = || comm.circle.peers().iter().position(|&member| member == group.0[0]).filter(|_| comm.local.is_none());
+    let color = group.rank().map(|_| first().unwrap_or(0) as c_int);
     publish(split::circles(comm, color, group.rank().unwrap_or(0) as c_int)?, comm.offspring(None), place)
 }
 

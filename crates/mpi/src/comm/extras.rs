@@ -4,6 +4,7 @@ use super::Comm;
 use crate::abi::{self, MAX_OBJECT_NAME, Place, TextPlace};
 use crate::attribute::{self, Attributes};
 use crate::engine::job::Job;
+use crate::engine::job::program::PROGRAM_NUMBER;
 use crate::errhandler::Errhandler;
 use crate::info::Info;
 use crate::table::Kind;
@@ -58,8 +59,8 @@ fn predefined(keyval: c_int) -> Option<Option<usize>> {
         (abi::IO, || Some(abi::ANY_SOURCE.get())),
         (abi::WTIME_IS_GLOBAL, || Some(1)),
         (abi::LASTUSEDCODE, || Some(codes::last_class())),
-        (abi::UNIVERSE_SIZE, || Job::current().map(|job| job.ranks() as c_int)),
-        (abi::APPNUM, || std::env::var("RUSHMEM_APPNUM").ok()?.parse().ok()),
+        (abi::UNIVERSE_SIZE, || Job::current().map(|job| job.universe() as c_int)),
+        (abi::APPNUM, || std::env::var(PROGRAM_NUMBER).ok()?.parse().ok()),
     ];
     static VALUES: [AtomicI32; KEYS.len()] = [const { AtomicI32::new(0) }; _];
     let ((_, value), place) = KEYS.iter().zip(&VALUES).find(|((key, _), _)| key.is(keyval))?;

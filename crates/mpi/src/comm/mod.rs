@@ -12,7 +12,7 @@ use crate::abi::{self, COMM_NULL, COMM_SELF, COMM_WORLD, Handle, HandlePlace};
 use crate::engine::collective::Circle;
 use crate::engine::job::Job;
 use crate::engine::message::Context;
-use crate::group::Group;
+use crate::group::{Group, name};
 use crate::table::{Kind, Table, Vacancy};
 use crate::{Error, Result};
 use extras::Extras;
@@ -45,8 +45,8 @@ impl Circles {
     }
 
     /// Each side brings a fresh context. One serves between the groups, and the other within each.
-    fn inter(fresh: [Context; 2], me: usize, local: Arc<[u32]>, remote: Arc<[u32]>) -> Self {
-        let [between, within] = if local[0] < remote[0] { fresh } else { [fresh[1], fresh[0]] };
+    pub fn inter(fresh: [Context; 2], me: usize, local: Arc<[u32]>, remote: Arc<[u32]>) -> Self {
+        let [between, within] = if name(local[0]) < name(remote[0]) { fresh } else { [fresh[1], fresh[0]] };
         Self { circle: Circle::new(between, me, remote), local: Some(Circle::new(within, me, local)) }
     }
 
@@ -129,10 +129,15 @@ fn install(vacancy: Vacancy<Comm>, circles: Circles, extras: Extras) -> Handle {
     vacancy.fill(comm)
 }
 
+/// Makes a communicator that the program has not asked for.
+pub fn adopt(circles: Circles, extras: Extras) -> Result<Handle> {
+    Ok(install(COMMS.reserve()?, circles, extras))
+}
+
 /// Hands a new communicator to the program, or `MPI_COMM_NULL` to a rank that is left out.
 pub fn publish(circles: Option<Circles>, extras: Extras, place: HandlePlace) -> Result<()> {
     place.set(match circles {
-        Some(circles) => install(COMMS.reserve()?, circles, extras),
+        Some(circles) => adopt(circles, extras)?,
         None => COMM_NULL.get(),
     });
     Ok(())
@@ -146,6 +151,7 @@ pub fn free(place: HandlePlace) -> Result<()> {
     }
     comm.extras.attributes.clear(handle).map_err(|error| error.on(handle))?;
     crate::errhandler::bequeath(comm);
+    crate::dynamic::forget(handle);
     COMMS.remove(handle);
     place.set(COMM_NULL.get());
     Ok(())

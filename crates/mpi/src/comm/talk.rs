@@ -1,7 +1,9 @@
 //! What ranks tell each other as they make a communicator.
 
 use super::Comm;
-use crate::Result;
+use crate::abi::Constant;
+use crate::group::name;
+use crate::{Error, Result};
 use crate::engine::collective::Circle;
 use crate::engine::message::{Context, MAX_TAG};
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
@@ -21,6 +23,30 @@ pub fn broadcast<T: Pod>(circle: &Circle, root: usize, values: &mut [T]) -> Resu
     Ok(circle.broadcast_bytes(cast_slice_mut(values), root)?)
 }
 
+/// Gives every member the outcome of `work`, which only `root` does. The others get its failure in this class.
+pub fn share(
+    circle: &Circle,
+    root: usize,
+    class: Constant<c_int>,
+    work: impl FnOnce() -> Result<Vec<u64>>,
+) -> Result<Vec<u64>> {
+    let outcome = if circle.me() == root { work() } else { Ok(Vec::new()) };
+    let mut bytes = outcome.as_ref().map_or_else(|error| error.to_string().into(), |words| cast_slice(words).to_vec());
+    let mut head = [outcome.is_ok().into(), bytes.len()];
+    broadcast(circle, root, &mut head)?;
+    bytes.resize(head[1], 0u8);
+    broadcast(circle, root, &mut bytes)?;
+    outcome?;
+    match head[0] {
+        0 => Err(Error::new(class, format_args!("at rank {root}: {}", String::from_utf8_lossy(&bytes)))),
+        _ => Ok(values(&bytes)),
+    }
+}
+
+fn values<T: Pod>(bytes: &[u8]) -> Vec<T> {
+    bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+}
+
 /// Every member's value.
 pub fn gather<T: Pod>(circle: &Circle, value: T) -> Result<Vec<T>> {
     let mut all = vec![value; circle.size()];
@@ -33,7 +59,7 @@ fn send<T: Pod>(circle: &Circle, member: usize, tag: u32, values: &[T]) {
 }
 
 fn receive<T: Pod>(circle: &Circle, member: usize, tag: u32) -> Vec<T> {
-    circle.receive_private(member, tag).chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+    values(&circle.receive_private(member, tag))
 }
 
 /// A broadcast among only some of a circle, down a binary tree. `member` gives the circle's number for each of the
@@ -53,7 +79,7 @@ pub fn spread<T: Pod>(
 /// Exchanges values with a rank that `comm` addresses.
 pub fn swap<T: Pod>(comm: &Comm, member: usize, tag: u32, values: &[T]) -> Vec<T> {
     // A long message waits for its receive, so the two take turns.
-    let is_first = comm.own().peers()[comm.rank()] < comm.circle.peers()[member];
+    let is_first = name(comm.own().peers()[comm.rank()]) < name(comm.circle.peers()[member]);
     let early = (!is_first).then(|| receive(&comm.circle, member, tag));
     send(&comm.circle, member, tag, values);
     early.unwrap_or_else(|| receive(&comm.circle, member, tag))
