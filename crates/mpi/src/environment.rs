@@ -93,7 +93,7 @@ pub fn init(level: c_int) -> Result<()> {
     add_user();
     comm::open(job);
     START.get_or_init(|| Start { level, thread: this_thread() });
-    Ok(())
+    crate::dynamic::meet_parent()
 }
 
 pub fn thread_level() -> Result<c_int> {
@@ -113,6 +113,7 @@ pub fn finalize() -> Result<()> {
     for handle in [COMM_SELF.get(), COMM_WORLD.get()] {
         Comm::get(handle, "comm")?.extras.attributes.clear(handle).map_err(|error| error.on(handle))?;
     }
+    crate::dynamic::ports::close_all();
     // SAFETY: after this call a program may not use memory that MPI gave it.
     unsafe { runtime::leave_messages() }?;
     IS_FINALIZED.store(true, Release);

@@ -50,7 +50,7 @@ impl Post {
     }
 
     /// Waits for the transfers in `context` that nobody else waits for.
-    pub fn settle(&self, context: Context) {
+    pub fn see_out(&self, context: Context) {
         while self.progress() {}
         self.wait_until_none(|transfer| transfer.label.is_in(context));
     }

@@ -1,11 +1,11 @@
 //! Joining two groups in an intercommunicator, and merging them.
 
 use super::{Circles, Comm, publish, talk};
-use crate::{Error, Result};
 use crate::abi::{Constant, ERR_OTHER, Handle, HandlePlace};
 use crate::engine::job::Name;
 use crate::engine::message::Context;
 use crate::group::{Group, job, name};
+use crate::{Error, Result};
 use std::ffi::c_int;
 
 pub fn leader(rank: c_int, ranks: usize, name: &str) -> Result<usize> {

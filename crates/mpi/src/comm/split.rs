@@ -69,7 +69,9 @@ pub fn by_type(comm: &Comm, kind: c_int, key: c_int, info: Option<&Arc<Info>>, p
         _ if abi::COMM_TYPE_SHARED.is(kind) => Some(0),
         _ if abi::COMM_TYPE_HW_GUIDED.is(kind) => by_hardware(),
         _ if abi::COMM_TYPE_RESOURCE_GUIDED.is(kind) => match &hint("mpi_pset_name")[..] {
-            b"mpi://WORLD" => comm.own().peers().iter().position(|&peer| !job().is_guest(peer as usize)).map(|first| first as c_int),
+            b"mpi://WORLD" => {
+                comm.own().peers().iter().position(|&peer| !job().is_guest(peer as usize)).map(|first| first as c_int)
+            }
             b"mpi://SELF" => Some(comm.rank() as c_int),
             _ => by_hardware(),
         },

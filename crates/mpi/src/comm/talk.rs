@@ -2,10 +2,10 @@
 
 use super::Comm;
 use crate::abi::Constant;
-use crate::group::name;
-use crate::{Error, Result};
 use crate::engine::collective::Circle;
 use crate::engine::message::{Context, MAX_TAG};
+use crate::group::name;
+use crate::{Error, Result};
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
 use std::ffi::c_int;
 

@@ -19,7 +19,9 @@ static PARENT: Mutex<Option<Handle>> = Mutex::new(None);
 
 fn root_of(comm: &Comm, root: c_int) -> Result<usize> {
     let size = comm.intra()?.size();
-    Some(root as usize).filter(|&root| root < size).ok_or_else(|| error!(ERR_ROOT, "root is {root}, and comm has {size} ranks"))
+    Some(root as usize)
+        .filter(|&root| root < size)
+        .ok_or_else(|| error!(ERR_ROOT, "root is {root}, and comm has {size} ranks"))
 }
 
 fn in_class(class: Constant<c_int>) -> impl Fn(engine::Error) -> Error {
@@ -50,7 +52,9 @@ fn link_by_calling(
 ) -> Result<Circles> {
     link(comm, root, class, |ours| {
         let (number, timeout) = port()?;
-        Port::call(number, timeout).and_then(|line| line.swap(ours).map(|theirs| (line, theirs))).map_err(in_class(class))
+        Port::call(number, timeout)
+            .and_then(|line| line.swap(ours).map(|theirs| (line, theirs)))
+            .map_err(in_class(class))
     })
 }
 
@@ -100,10 +104,10 @@ pub fn disconnect(place: HandlePlace) -> Result<()> {
     let comm = Comm::get(place.get(), "comm")?.clone();
     comm::free(place)?;
     let (post, context) = (Post::current(), comm.circle.context());
-    post.settle(context);
+    post.see_out(context);
     comm.circle.barrier()?;
     // What was sent before the barrier has arrived, and may have met a receive that was freed.
-    post.settle(context);
+    post.see_out(context);
     drop(comm);
     post.tidy();
     Ok(())

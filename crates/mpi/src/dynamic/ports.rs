@@ -74,7 +74,8 @@ fn timeout(info: Handle) -> Result<Duration> {
 }
 
 pub fn connect(name: Option<&CStr>, info: Handle, root: c_int, comm: &Comm, place: HandlePlace) -> Result<()> {
-    let circles = link_by_calling(comm, root_of(comm, root)?, ERR_PORT, || Ok((number(given(name)?)?, timeout(info)?)))?;
+    let circles =
+        link_by_calling(comm, root_of(comm, root)?, ERR_PORT, || Ok((number(given(name)?)?, timeout(info)?)))?;
     publish(Some(circles), comm.offspring(None), place)
 }
 

@@ -33,7 +33,8 @@ unsafe fn text(pointer: *const c_char) -> OsString {
 impl Program {
     pub unsafe fn one(command: Option<&CStr>, arguments: *mut u8, ranks: c_int, info: Handle) -> Result<Vec<Self>> {
         // SAFETY: the caller vouches for the strings.
-        unsafe { Self::new(command.map_or(std::ptr::null(), CStr::as_ptr), arguments.cast(), ranks, info) }.map(|one| vec![one])
+        unsafe { Self::new(command.map_or(std::ptr::null(), CStr::as_ptr), arguments.cast(), ranks, info) }
+            .map(|one| vec![one])
     }
 
     pub unsafe fn many(
@@ -62,7 +63,8 @@ impl Program {
         };
         let info = Info::optional(info, "info")?;
         let hint = |key| info.and_then(|info| info.value(key)).map(OsString::from_vec);
-        let folder = hint("wdir").map(|folder| starting_folder(folder.as_ref())).transpose().map_err(in_class(ERR_SPAWN))?;
+        let folder =
+            hint("wdir").map(|folder| starting_folder(folder.as_ref())).transpose().map_err(in_class(ERR_SPAWN))?;
         let hinted = env::split_paths(&hint("path").unwrap_or_default())
             .filter(|folder| *folder != Path::new(""))
             .map(|folder| folder.join(&command))
