@@ -17,6 +17,8 @@ pub mod reduce;
 
 pub mod config;
 
+pub mod storage;
+
 mod alloc;
 
 pub mod job;

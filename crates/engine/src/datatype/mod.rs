@@ -8,6 +8,7 @@
 #![allow(unsafe_code)]
 
 mod buffer;
+mod course;
 mod pattern;
 mod table;
 #[cfg(test)]
@@ -16,5 +17,6 @@ mod transfer;
 mod walk;
 
 pub use buffer::Buffer;
+pub use course::{Course, Order};
 pub use pattern::Pattern;
 pub use walk::Layout;

@@ -1,5 +1,6 @@
 //! The tree that says where an element's bytes lie, and the rules that keep it simple.
 
+use super::Course;
 use super::table::{FEW, Run, Table};
 use std::mem::take;
 use std::sync::Arc;
@@ -36,8 +37,8 @@ pub(super) enum Shape {
     List(Arc<List>),
 }
 
-/// At least two patterns, each with its start among the packed bytes.
-pub(super) struct List(pub Vec<(usize, Pattern)>);
+/// At least two patterns, each with its start among the packed bytes, and the course of all.
+pub(super) struct List(pub Vec<(usize, Pattern)>, pub Course);
 
 impl Drop for List {
     /// Lists can nest to any depth, so they are taken apart without recursion.
@@ -119,9 +120,11 @@ impl Pattern {
             }
         }
         end_runs(&mut entries, runs, size);
-        match entries.len() {
-            0 | 1 => entries.pop().unwrap_or_default().1,
-            _ => Self { offset: 0, size, shape: Shape::List(Arc::new(List(entries))) },
+        match entries.iter().filter_map(|(_, part)| part.course()).reduce(Course::then) {
+            Some(course) if entries.len() > 1 => {
+                Self { offset: 0, size, shape: Shape::List(Arc::new(List(entries, course))) }
+            }
+            _ => entries.pop().unwrap_or_default().1,
         }
     }
 

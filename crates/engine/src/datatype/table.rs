@@ -1,5 +1,6 @@
 //! A flat list of runs, with the forms of it that copy fastest.
 
+use super::Course;
 use std::ops::Range;
 
 /// The most runs that are worth spelling out in place of a pattern, or copying column by column.
@@ -62,6 +63,7 @@ pub struct Table {
     pub grains: Box<[isize]>,
     /// A power of two, up to [`WIDEST_MOVE`].
     pub grain: usize,
+    pub course: Course,
 }
 
 impl Table {
@@ -78,7 +80,8 @@ impl Table {
             .iter()
             .flat_map(|run| (0..run.len).step_by(grain).map(|at| run.offset.wrapping_add_unsigned(at)))
             .collect();
-        Self { size, offsets: runs.iter().map(|run| run.offset).collect(), starts, columns, grains, grain }
+        let course = runs.iter().copied().map(Course::of).reduce(Course::then).expect("there is a run");
+        Self { size, offsets: runs.iter().map(|run| run.offset).collect(), starts, columns, grains, grain, course }
     }
 
     pub fn run_count(&self) -> usize {

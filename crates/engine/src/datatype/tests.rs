@@ -91,6 +91,9 @@ proptest! {
         let (pattern, element) = model.build();
         let (layout, all) = (Arc::new(Layout::new(&pattern, extent)), repeated(&element, count, extent));
         prop_assert_eq!(layout.size(), element.len());
+        let rises = |bytes: &[isize]| (!bytes.is_empty()).then(|| bytes.is_sorted_by(|one, next| one < next));
+        prop_assert_eq!(pattern.course().map(|course| course.order == Order::Rising), rises(&element));
+        prop_assert_eq!(pattern.course().map(|one| one.repeated(count, extent).order == Order::Rising), rises(&all));
         let [one, other] = cuts.map(|cut| cut.index(all.len() + 1));
         let (offset, len) = (one.min(other), one.abs_diff(other));
         let places = &all[offset..offset + len];

@@ -7,11 +7,11 @@ mod routes;
 mod statics;
 
 pub use layout::{Memory, Segment};
+pub use place::Place;
 pub use routes::{Mapped, locate, locate_value};
 pub use statics::{share_statics, wants_statics};
 
 pub(crate) use layout::Needs;
-pub(crate) use place::Place;
 pub(crate) use routes::{is_reachable, is_routed, set_extent, set_reachable};
 
 /// The kinds of segment, in the order in which an address is looked up.

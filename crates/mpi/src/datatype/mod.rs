@@ -8,6 +8,7 @@ mod map;
 mod named;
 mod recipe;
 mod signature;
+mod stored;
 
 pub use array::{Distribution, distributed_array, subarray};
 pub use build::*;
@@ -16,6 +17,7 @@ pub use fortran::{complex_of_kind, integer_of_kind, match_size, real_of_kind};
 pub use named::{Class, Float, value_index};
 pub use recipe::{contents, envelope};
 pub use signature::{count_in, elements_in, set_elements};
+pub use stored::ScalarSize;
 
 use crate::abi::{DATATYPE_NULL, Handle, HandlePlace, MAX_OBJECT_NAME, NamedDatatype, TextPlace};
 use crate::attribute::Attributes;

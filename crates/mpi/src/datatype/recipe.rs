@@ -7,12 +7,12 @@ use std::ffi::c_int;
 
 /// A constructor's numbers, each in the array through which it goes back. Its datatypes are in the signature.
 pub struct Recipe {
-    combiner: Constant<c_int>,
+    pub(super) combiner: Constant<c_int>,
     /// Whether a large-count constructor made it.
-    is_large: bool,
-    integers: Vec<c_int>,
-    addresses: Vec<i64>,
-    large_counts: Vec<i64>,
+    pub(super) is_large: bool,
+    pub(super) integers: Vec<c_int>,
+    pub(super) addresses: Vec<i64>,
+    pub(super) large_counts: Vec<i64>,
 }
 
 impl Recipe {

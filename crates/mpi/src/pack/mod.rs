@@ -1,6 +1,7 @@
 //! Packing into and unpacking from a program's own buffer.
 
-mod external;
+pub mod batch;
+pub mod external;
 
 use crate::Result;
 use crate::abi::{Handle, IntegerPlace};
@@ -46,7 +47,7 @@ impl Representation {
         unsafe {
             match self {
                 Self::Native => buffer.read(0, to, buffer.len, Flow::Local),
-                Self::External32 => external::pack(&buffer, datatype, count as usize, to),
+                Self::External32 => return external::pack(&buffer, datatype, count as usize, to),
             }
         }
         Ok(())
@@ -64,7 +65,7 @@ impl Representation {
         unsafe {
             match self {
                 Self::Native => buffer.write(0, from, buffer.len, Flow::Local),
-                Self::External32 => external::unpack(&buffer, datatype, count as usize, from),
+                Self::External32 => return external::unpack(&buffer, datatype, count as usize, from),
             }
         }
         Ok(())
