@@ -29,3 +29,8 @@ def test_a_session_must_be_finalized_and_has_no_world(mpi, sessions, scenario, m
 @pytest.mark.parametrize(("ranks", "copy"), [(1, ""), (2, ""), (3, "ring")])
 def test_partitions_arrive_as_they_are_marked_whatever_the_two_shapes(mpi, ranks, copy):
     mpi.succeed(ranks, mpi.build("partitioned.c", "-pthread"), env={"RUSHMEM_COPY": copy})
+
+
+def test_tools_change_settings_and_count_traffic(mpi):
+    job = mpi.succeed(2, mpi.build("tool.c"), env={"RUSHMEM_COPY": "ring", "RUSHMEM_EAGER_LIMIT": "2k"})
+    assert "rushmem: inline" in job.stderr

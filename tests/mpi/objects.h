@@ -6,7 +6,7 @@
 #include <mpi.h>
 #include <string.h>
 
-static int me, ranks;
+static __attribute__((unused)) int me, ranks;
 
 #define OK(call) CHECK((call) == MPI_SUCCESS)
 /* The call fails with this class, and its message has these words. */

@@ -1,7 +1,12 @@
-//! The settings, which come from the environment.
+//! The settings, which come from the environment unless the program chooses them.
 
 use crate::Result;
+use std::collections::BTreeMap;
 use std::env;
+use std::sync::{Mutex, PoisonError};
+
+/// What the program has chosen, by name.
+static CHOSEN: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
 
 /// An environment variable.
 pub struct Setting {
@@ -50,7 +55,22 @@ impl Setting {
     /// The name under which it is set, and its value.
     pub fn get(&self) -> Option<(&'static str, String)> {
         let read = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
-        read(self.name).or_else(|| read(self.old_name))
+        let chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner).get(self.name).cloned();
+        chosen.map(|text| (self.name, text)).or_else(|| read(self.name)).or_else(|| read(self.old_name))
+    }
+
+    /// Puts a value in place of the environment's, or takes it away. Returns the last such value.
+    pub(crate) fn choose(&self, text: Option<String>) -> Option<String> {
+        let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
+        match text {
+            Some(text) => chosen.insert(self.name, text),
+            None => chosen.remove(self.name),
+        }
+    }
+
+    /// The value of a switch, which is off at 0. Any word is 1.
+    pub fn level(&self) -> i32 {
+        self.get().map_or(0, |(_, text)| text.trim().parse().unwrap_or((!text.trim().is_empty()).into()))
     }
 
     /// What `parse` makes of the value, which has to be `expected`. A blank one counts as unset.

@@ -58,7 +58,8 @@ pub fn header(abi: Abi) -> String {
         Abi::Standard => ("the standard binary interface (-lmpi_abi)", include_str!("standard.h.in")),
     };
     let definitions: String = constants().iter().filter_map(|constant| definition(constant, abi)).collect();
-    let prototypes = |prefix| functions_of(abi).map(|function| prototype(&function, prefix)).collect::<String>();
+    let declared = || functions_of(abi).filter(|function| !function.is_private());
+    let prototypes = |prefix| declared().map(|function| prototype(&function, prefix)).collect::<String>();
     include_str!("mpi.h.in")
         .replace("@TITLE@", title)
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
@@ -70,6 +71,12 @@ pub fn header(abi: Abi) -> String {
         .replace("@CASTS@", &functions_of(abi).filter_map(cast).collect::<String>())
 }
 
+fn jump(function: Function) -> String {
+    let name = function.full_name();
+    let twin = if name.starts_with("MPII_") { String::new() } else { format!(" LABEL(P{name})") };
+    format!("ENTRY(LABEL({name}){twin}, {})\n", function.symbol())
+}
+
 /// The C source of the library that gives our entry points the ABI's names.
 pub fn shim(abi: Abi) -> String {
     let variable = |constant: &Constant| {
@@ -79,10 +86,5 @@ pub fn shim(abi: Abi) -> String {
     include_str!("shim.c.in")
         .replace("@STANDARD@", &(abi as u8).to_string())
         .replace("@VARIABLES@", &constants().iter().filter_map(variable).collect::<String>())
-        .replace(
-            "@JUMPS@",
-            &functions_of(abi)
-                .map(|function| format!("ENTRY(MPI_{}, {})\n", function.name, function.symbol()))
-                .collect::<String>(),
-        )
+        .replace("@JUMPS@", &functions_of(abi).map(jump).collect::<String>())
 }

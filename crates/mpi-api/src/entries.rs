@@ -35,7 +35,11 @@ fn entry(function: &Function) -> Option<String> {
         None => {
             let owner = owner(function);
             let call = format!("#[inline(always)] move || unsafe {{\n{bindings}Outcome::into_result({body})\n}}");
-            ("c_int", format!("enter(&\"MPI_{name}\", {owner}, {call})"))
+            let routine = function.full_name();
+            match name.starts_with("T_") {
+                true => ("c_int", format!("tool::enter({routine:?}, {call})")),
+                false => ("c_int", format!("enter(&{routine:?}, {owner}, {call})")),
+            }
         }
     };
     let symbol = function.symbol();

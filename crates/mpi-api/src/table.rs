@@ -21,7 +21,7 @@ pub struct Parameter {
 
 #[derive(Clone)]
 pub struct Function {
-    /// Without `MPI_`.
+    /// Without `MPI_`, but with any other prefix.
     pub name: String,
     pub parameters: Vec<Parameter>,
     /// `None` for an error code.
@@ -62,6 +62,15 @@ impl Parameter {
 }
 
 impl Function {
+    /// Whether it is only for MPICH's binding libraries, and not in the header.
+    pub fn is_private(&self) -> bool {
+        self.name.starts_with("MPI")
+    }
+
+    pub fn full_name(&self) -> String {
+        if self.is_private() { self.name.clone() } else { format!("MPI_{}", self.name) }
+    }
+
     /// The name of its entry point in librushmem.
     pub fn symbol(&self) -> String {
         format!("rushmem_mpi_{}{}", if self.only == Some(Abi::Standard) { "standard_" } else { "" }, self.name)
@@ -93,6 +102,7 @@ fn expand(row: &str, is_large: bool) -> Vec<Function> {
     let parameters = parameters.split_terminator(',').map(|text| Parameter::parse(text, is_large)).collect();
     let mut function =
         Function { name: name.into(), parameters, returns: None, only: None, is_large, form: None, body };
+    function.only = function.is_private().then_some(Abi::Mpich);
     let (mut marks, mut persistent) = (marks.split_whitespace(), None);
     while let Some(mark) = marks.next() {
         match mark {

@@ -33,6 +33,8 @@ enum Base {
     Handle,
     File,
     Status,
+    /// A handle of the tool interface.
+    Word,
     Char,
     Other,
 }
@@ -40,12 +42,13 @@ enum Base {
 fn base(parameter: &Parameter) -> Base {
     match parameter.base.as_str() {
         "int" if parameter.varies => Base::Integer(false),
-        "int" | "MPI_Fint" => Base::Int,
+        "int" | "MPI_Fint" | "MPI_T_cb_safety" => Base::Int,
         "MPI_Aint" | "MPI_Count" | "MPI_Offset" => Base::Integer(true),
-        "MPI_Status" => Base::Status,
+        "MPI_Status" | "MPI_F08_status" => Base::Status,
         "MPI_File" => Base::File,
         "char" => Base::Char,
         name if HANDLES.contains(&name) => Base::Handle,
+        name if name.starts_with("MPI_T_") && !name.ends_with("_function") && !name.ends_with("_order") => Base::Word,
         _ => Base::Other,
     }
 }
@@ -65,11 +68,13 @@ pub fn arrival(parameter: &Parameter) -> (&'static str, String) {
             let lookup = LOOKUPS.iter().find(|(base, _)| parameter.is_checked && *base == parameter.base);
             ("Handle", lookup.map_or(name.clone(), |(_, lookup)| format!("{lookup}({name}, {name:?})?")))
         }
+        (Base::Word, "", "") => ("usize", name.clone()),
         (_, "", "") => panic!("`{}` has no Rust type", parameter.declaration()),
         (Base::Int, "*", "") => place(format!("Place::<c_int>::new({address})")),
         (Base::Integer(is_wide), "*", "") => place(format!("IntegerPlace::new({address}, {is_wide})")),
         (Base::Handle, "*", "") => place(format!("HandlePlace::new({address})")),
         (Base::File, "*", "") => place(format!("FilePlace(Place::new({address}))")),
+        (Base::Word, "*", "") => place(format!("Place::<usize>::new({address})")),
         (Base::Status, "*", "") => (pointer, format!("StatusPlace::new({address}, {name:?})?")),
         (Base::Char, "*", "") if parameter.is_const => place(format!("CStr::from_ptr({name}.cast())")),
         (Base::Char, "*", "") => place(format!("TextPlace::new({name})")),

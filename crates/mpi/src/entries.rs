@@ -10,6 +10,7 @@ use crate::engine::collective::Fold;
 use crate::point::Sending;
 use crate::request::many::{Manner, Requests};
 use crate::table::Kind;
+use crate::tool::{category, control, performance};
 use crate::*;
 use std::ffi::{CStr, c_int};
 

@@ -31,6 +31,7 @@ mod point;
 mod request;
 mod session;
 mod table;
+mod tool;
 mod topology;
 mod window;
 

@@ -24,5 +24,7 @@ pub use background::until;
 pub use label::{Context, Label, MAX_TAG};
 pub use post::{Claim, Delivery, Post, Request, fits};
 pub use send::Mode;
+pub use settings::{Mechanism, Settings};
+pub use traffic::PATHS;
 
 pub(crate) use label::Purpose;

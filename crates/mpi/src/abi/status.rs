@@ -1,8 +1,8 @@
 //! `MPI_Status`, in either layout.
 
 use super::{ANY_SOURCE, ANY_TAG, Constant, F_ERROR, F_SOURCE, F_STATUS_SIZE, F_TAG, STATUS_IGNORE};
-use super::{Name, Place, present};
-use crate::Result;
+use super::{Array, Name, Place, present};
+use crate::{Error, Result};
 use std::ffi::c_int;
 
 /// The index of the first of two private integers: the length's low half, then the rest of it above a bit for
@@ -93,6 +93,22 @@ impl StatusPlace {
     /// Fails if the status is ignored.
     pub fn error(self) -> Result<c_int> {
         self.required().map(|place| place.field(F_ERROR).get())
+    }
+
+    /// Fails if either status is ignored.
+    pub fn copy_to(self, other: Self) -> Result<()> {
+        other.required()?.set(self.get()?);
+        self.error().map(|code| other.set_error(code))
+    }
+}
+
+impl TryFrom<Array<c_int>> for StatusPlace {
+    type Error = Error;
+
+    /// Fortran's form of a status.
+    fn try_from(integers: Array<c_int>) -> Result<Self> {
+        // SAFETY: the program vouches for a status's worth of integers.
+        unsafe { Self::new(integers.address().cast_mut(), integers.name()) }
     }
 }
 
