@@ -15,6 +15,9 @@ CACHE = (Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[2] / "ta
 MPICH_RELEASE = "4.0.2"
 MPICH_WHEEL = "mpich==5.0.2"
 INTEL_RUNTIME = "impi-rt==2021.19.0"
+MPI4PY_RELEASE = "4.1.2"
+HPCC_RELEASE = "1.5.0"
+RSMPI_RELEASE = "0.8.2"
 
 
 def call(*command: str | Path, cwd: Path) -> None:
@@ -58,9 +61,41 @@ def apt_get(folder: Path, *arguments: str) -> None:
     run(cached("apt", update), *arguments)
 
 
+def unpack_debs(folder: Path, *packages: str) -> None:
+    """Unpacks Debian's packages into `folder`, without those that they depend on."""
+    apt_get(folder, "download", *packages)
+    for archive in list(folder.glob("*.deb")):
+        call("dpkg-deb", "--extract", archive, ".", cwd=folder)
+        archive.unlink()
+
+
+def debian_source(folder: Path, package: str, release: str) -> Path:
+    """Downloads into `folder` the archive of a source package, as its authors made it."""
+    apt_get(folder, "source", "--download-only", "--tar-only", package)
+    for archive in folder.glob(f"{package}_{release}.orig.tar.*"):
+        return archive
+    raise SystemExit(f"apt has another release of {package} than {release}, which Debian 12 has")
+
+
+def conda(name: str, *arguments: str) -> Path:
+    """An environment of conda-forge's packages."""
+
+    def fill(folder: Path) -> None:
+        folder.rmdir()
+        options = ["--yes", "--no-rc", "--override-channels", "--channel=conda-forge"]
+        places = [f"--root-prefix={folder.parent}/root", f"--prefix={folder}", f"--relocate-prefix={CACHE / name}"]
+        call("micromamba", "create", *options, *places, *arguments, cwd=folder.parent)
+
+    return cached(name, fill)
+
+
+def pip(folder: Path, *arguments: str | Path) -> None:
+    call(sys.executable, "-m", "pip", *arguments, cwd=folder)
+
+
 def unpack_wheel(requirement: str, folder: Path, is_wanted: Callable[[str], bool]) -> None:
     """Puts some files of a Python package straight into `folder`, as executables."""
-    call(sys.executable, "-m", "pip", "download", "--no-deps", requirement, cwd=folder)
+    pip(folder, "download", "--no-deps", requirement)
     (wheel,) = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as files:
         for name in files.namelist():
@@ -74,23 +109,15 @@ def mpich_tests() -> Path:
     """The test/mpi folder of Debian's source package."""
 
     def fill(folder: Path) -> None:
-        apt_get(folder, "source", "--download-only", "mpich")
-        archives = list(folder.glob(f"mpich_{MPICH_RELEASE}.orig.tar.*"))
-        if not archives:
-            raise SystemExit(f"apt has another release of mpich than {MPICH_RELEASE}, which Debian 12 has")
-        call("tar", "xf", archives[0], "--strip-components=2", "--wildcards", "mpich-*/test/mpi", cwd=folder)
+        archive = debian_source(folder, "mpich", MPICH_RELEASE)
+        call("tar", "xf", archive, "--strip-components=2", "--wildcards", "mpich-*/test/mpi", cwd=folder)
 
     return cached(f"mpich-{MPICH_RELEASE}", fill) / "mpi"
 
 
 def netpipe() -> Path:
     """Debian's NetPIPE program for MPICH."""
-
-    def fill(folder: Path) -> None:
-        apt_get(folder, "download", "netpipe-mpich2")
-        call("dpkg-deb", "--extract", *folder.glob("*.deb"), ".", cwd=folder)
-
-    return cached("netpipe", fill) / "usr/bin/NPmpich2"
+    return cached("netpipe", lambda folder: unpack_debs(folder, "netpipe-mpich2")) / "usr/bin/NPmpich2"
 
 
 def intel_benchmarks() -> Path:
@@ -106,25 +133,14 @@ def build_tools() -> Path:
     """A folder with CMake, Meson and Ninja, and the Python modules that they need."""
 
     def fill(folder: Path) -> None:
-        call(
-            sys.executable, "-m", "pip", "install", "--target=.", "cmake~=4.1", "meson~=1.9", "ninja~=1.13", cwd=folder
-        )
+        pip(folder, "install", "--target=.", "cmake~=4.1", "meson~=1.9", "ninja~=1.13")
 
     return cached("build-tools", fill)
 
 
 def knem_headers() -> Path:
     """A folder with the real knem_io.h."""
-
-    def fill(folder: Path) -> None:
-        options = ["--yes", "--no-rc", "--no-deps", "--override-channels", "--channel=conda-forge"]
-        places = [f"--root-prefix={folder}/root", f"--prefix={folder}/environment"]
-        call("micromamba", "create", *options, *places, "knem-headers", cwd=folder)
-        shutil.copy(folder / "environment/include/knem_io.h", folder)
-        for name in ("root", "environment"):
-            shutil.rmtree(folder / name)
-
-    return cached("knem", fill)
+    return conda("knem-headers", "--no-deps", "knem-headers") / "include"
 
 
 def mpich_headers() -> Path:
@@ -134,3 +150,48 @@ def mpich_headers() -> Path:
         unpack_wheel(MPICH_WHEEL, folder, lambda name: name.endswith(".h"))
 
     return cached(MPICH_WHEEL.replace("==", "-") + "-headers", fill)
+
+
+def mpich() -> Path:
+    """An installation of MPICH, from its Python package."""
+    return cached(MPICH_WHEEL.replace("==", "-"), lambda folder: pip(folder, "install", "--prefix=.", MPICH_WHEEL))
+
+
+def solvers() -> Path:
+    """An environment with PETSc, HDF5 and FFTW, and the MPICH that they were built for."""
+    return conda("solvers", "petsc=3.26.0=real_*", "hdf5=2.2.0=mpi_mpich_*", "fftw=3.3.11=mpi_mpich_*", "mpich=5.0.1")
+
+
+def scalapack() -> Path:
+    """Debian's ScaLAPACK with its test programs, and the libraries that they need besides MPI's for C."""
+    packages = ["scalapack-mpi-test", "scalapack-test-common", "libscalapack-mpich2.2", "libmpich12"]
+    packages += ["libblas3", "liblapack3", "libgfortran5", "libquadmath0"]
+    return cached("scalapack", lambda folder: unpack_debs(folder, *packages)) / "usr"
+
+
+def hpcc() -> Path:
+    """The source of HPC Challenge, from Debian's package."""
+
+    def fill(folder: Path) -> None:
+        call("tar", "xf", debian_source(folder, "hpcc", HPCC_RELEASE), "--strip-components=1", cwd=folder)
+
+    return cached(f"hpcc-{HPCC_RELEASE}", fill)
+
+
+def mpi4py_wheel() -> Path:
+    """A folder of Python packages with the stock mpi4py."""
+
+    def fill(folder: Path) -> None:
+        pip(folder, "install", "--target=.", "--only-binary=:all:", f"mpi4py=={MPI4PY_RELEASE}")
+
+    return cached(f"mpi4py-{MPI4PY_RELEASE}-wheel", fill)
+
+
+def mpi4py_source() -> Path:
+    """The source of mpi4py, which has its tests."""
+
+    def fill(folder: Path) -> None:
+        pip(folder, "download", "--no-deps", "--no-binary=mpi4py", f"mpi4py=={MPI4PY_RELEASE}")
+        call("tar", "xf", *folder.glob("*.tar.gz"), "--strip-components=1", cwd=folder)
+
+    return cached(f"mpi4py-{MPI4PY_RELEASE}", fill)
