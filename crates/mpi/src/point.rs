@@ -28,6 +28,12 @@ fn bad_tag(tag: c_int) -> Error {
     error!(ERR_TAG, "the tag is negative: {tag}")
 }
 
+#[cold]
+#[inline(never)]
+fn bad_length(len: usize, grain: usize) -> Error {
+    error!(ERR_TYPE, "the message has {len} bytes, but datatype is made of elements of {grain}")
+}
+
 /// The member that `rank` names, or `None` for `MPI_PROC_NULL`.
 #[inline(always)]
 fn member(rank: c_int, name: &str, comm: &Comm) -> Result<Option<usize>> {
@@ -125,13 +131,17 @@ impl Pattern {
 pub struct Receive {
     buffer: Buffer,
     pattern: Option<Pattern>,
+    /// A message's length must be a multiple of this. As in MPICH, only a buffer with gaps is that strict.
+    grain: usize,
 }
 
 impl Receive {
     #[inline(always)]
     pub fn new(buf: *mut u8, count: i64, datatype: Handle, source: c_int, tag: c_int, comm: &Comm) -> Result<Self> {
         let pattern = Pattern::new(source, tag, comm)?;
-        Ok(Self { buffer: datatype::get(datatype)?.buffer(buf, count, "the receive buffer")?, pattern })
+        let datatype = datatype::get(datatype)?;
+        let buffer = datatype.buffer(buf, count, "the receive buffer")?;
+        Ok(Self { grain: if buffer.layout.is_some() { datatype.grain() } else { 1 }, buffer, pattern })
     }
 
     #[inline(always)]
@@ -145,7 +155,9 @@ impl Receive {
     pub unsafe fn perform(self, comm: &Comm, status: StatusPlace) -> Result<()> {
         let Some(Pattern { source, tag }) = self.pattern else { return Activity::FromNobody.conclude(true, status) };
         // SAFETY: the program vouches for its buffer.
-        request::report(unsafe { comm.circle.receive(source, tag, self.buffer) }, status)
+        let delivery = unsafe { comm.circle.receive(source, tag, self.buffer) };
+        request::report(delivery, status)?;
+        if delivery.len & (self.grain - 1) == 0 { Ok(()) } else { Err(bad_length(delivery.len, self.grain)) }
     }
 
     pub unsafe fn persist(self, comm: &Arc<Comm>, place: HandlePlace) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use super::circle::KEPT;
 use super::movement::wrap;
-use super::schedule::{Schedule, Step};
+use super::schedule::{NOTHING, Schedule, Step};
 use super::{Circle, Fold};
 use crate::datatype::Buffer;
 use crate::message::{Label, Purpose};
@@ -57,11 +57,30 @@ impl Plan<'_> {
 
     /// Sends each member what `outgoing` has for it, and receives what `incoming` has room for. Empty buffers are skipped.
     pub fn exchange(&mut self, outgoing: impl Fn(usize) -> Option<Buffer>, incoming: impl Fn(usize) -> Option<Buffer>) {
+        self.exchange_from(1, outgoing, incoming);
+    }
+
+    /// The same with empty buffers too, so that members who disagree on a length always find out.
+    pub fn exchange_all(
+        &mut self,
+        outgoing: impl Fn(usize) -> Option<Buffer>,
+        incoming: impl Fn(usize) -> Option<Buffer>,
+    ) {
+        self.exchange_from(0, outgoing, incoming);
+    }
+
+    #[inline(always)]
+    fn exchange_from(
+        &mut self,
+        shortest: usize,
+        outgoing: impl Fn(usize) -> Option<Buffer>,
+        incoming: impl Fn(usize) -> Option<Buffer>,
+    ) {
         let (size, own) = (self.circle.size(), self.circle.own());
         let me = own.unwrap_or_else(|| self.circle.me() % size);
         // Each starts with its neighbour, so that they do not all turn to the same member at once.
         let others = (1..=size).map(|step| wrap(me + step, size)).filter(|&member| Some(member) != own);
-        let filled = |buffer: Option<Buffer>| buffer.filter(|buffer| buffer.len > 0);
+        let filled = |buffer: Option<Buffer>| buffer.filter(|buffer| buffer.len >= shortest);
         for member in others.clone() {
             filled(outgoing(member)).into_iter().for_each(|buffer| self.send(member, buffer));
         }
@@ -76,24 +95,22 @@ impl Plan<'_> {
 
     /// No member gets past it before all have reached it.
     pub fn barrier(&mut self) {
-        let (size, me, nothing) = (self.circle.size(), self.circle.me(), Buffer::dense(std::ptr::null_mut(), 0));
+        let (size, me) = (self.circle.size(), self.circle.me());
         if self.circle.own().is_none() {
-            (0..size).for_each(|member| self.send(member, nothing.clone()));
-            (0..size).for_each(|member| self.receive(member, nothing.clone()));
+            (0..size).for_each(|member| self.send(member, NOTHING));
+            (0..size).for_each(|member| self.receive(member, NOTHING));
             return self.settle();
         }
         for distance in (0..).map(|power| 1 << power).take_while(|&distance| distance < size) {
-            self.send(wrap(me + distance, size), nothing.clone());
-            self.fetch(wrap(me + size - distance, size), nothing.clone());
+            self.send(wrap(me + distance, size), NOTHING);
+            self.fetch(wrap(me + size - distance, size), NOTHING);
         }
     }
 
     /// Copies the buffer of `root` to those of the others, down a binomial tree.
     #[inline]
     pub fn broadcast(&mut self, buffer: &Buffer, root: usize) {
-        if buffer.len == 0 {
-            return;
-        }
+        self.schedule.make_exact();
         let size = self.circle.size();
         let place = wrap(self.circle.me() + size - root, size);
         let span = if place == 0 { size.next_power_of_two() } else { 1 << place.trailing_zeros() };
@@ -107,13 +124,14 @@ impl Plan<'_> {
 
     /// Gives every member's `from` to all, in `to_of` that member.
     pub fn collect(&mut self, from: &Buffer, to_of: impl Fn(usize) -> Buffer) {
-        self.exchange(|_| Some(from.clone()), |member| Some(to_of(member)));
+        self.exchange_all(|_| Some(from.clone()), |member| Some(to_of(member)));
     }
 
     /// Sends each member the bytes of the dense `from` that `slice_of` names, and folds what all send here into the
     /// dense `to`. The two must be apart.
     pub fn fold(&mut self, to: &Buffer, from: &Buffer, slice_of: impl Fn(usize) -> Range<usize>, reducer: &Reducer) {
         let (size, own) = (self.circle.size(), self.circle.own());
+        self.schedule.make_exact();
         self.exchange(|member| Some(from.part(slice_of(member))), |_| None);
         if to.len == 0 {
             return;
@@ -192,6 +210,7 @@ impl Plan<'_> {
         if len == 0 {
             return;
         }
+        self.schedule.make_exact();
         let is_last = me + 1 == self.circle.size();
         let result = if fold == Fold::Exclusive && me == 0 { Buffer::dense(to.start, 0) } else { to.clone() };
         self.densely(&result, from, |plan, to, from| {

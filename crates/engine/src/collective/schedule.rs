@@ -5,8 +5,10 @@ use super::temporary::Temporary;
 use crate::datatype::Buffer;
 use crate::message::{self, Delivery, Label, Mode, Post, Request};
 use crate::reduce::Reducer;
-use crate::{Error, Result, job};
+use crate::{Error, RANK, Result, job};
 use smallvec::SmallVec;
+
+pub(super) const NOTHING: Buffer = Buffer { start: std::ptr::null_mut(), len: 0, layout: None };
 
 pub(super) enum Step {
     Send(u32, Label, Buffer),
@@ -26,13 +28,14 @@ pub(super) enum Step {
     },
 }
 
-/// One run of a schedule. It takes every step even after an error, so that the other members get through.
+/// One run of a schedule. It takes every step even after an error, so that the other members get through. Its messages
+/// are then empty, so that they do not take spoilt data for a result.
 #[derive(Default)]
 struct Run {
     sends: SmallVec<[Request; 8]>,
     receives: SmallVec<[Request; 8]>,
-    /// The length and the room of a message that was too short. That matters only if it is to be combined.
-    shortfall: Option<(usize, usize)>,
+    /// As for the schedule.
+    is_exact: bool,
     error: Option<Error>,
 }
 
@@ -44,37 +47,45 @@ impl Run {
         // SAFETY: the caller vouches for the buffers, within whose lengths a step stays.
         unsafe {
             match step {
-                Step::Send(peer, label, buffer) => self.sends.extend(post.start_send(*peer, *label, buffer, mode)),
+                Step::Send(peer, label, buffer) => {
+                    let buffer = if self.error.is_none() { buffer } else { const { &NOTHING } };
+                    self.sends.extend(post.start_send(*peer, *label, buffer, mode));
+                }
                 Step::Receive(peer, label, buffer) => {
                     self.receives.push(post.start_receive(Some(*peer), *label, buffer.clone()));
                 }
                 Step::Await => {}
                 Step::Copy { to, from } => {
                     to.copy_from(from, from.len.min(to.len));
-                    self.check(message::fits(from.len, to.len));
+                    self.check(from.len, to.len);
                 }
-                Step::Combine { reducer, left, right, to } => match (self.shortfall, reducer) {
-                    (None, Reducer::Kernel(kernel)) => (kernel.combine)(to.start, *left, *right, to.len / kernel.size),
-                    (None, Reducer::Custom { size, combine }) => combine(*left, to.start, to.len / size),
-                    (Some((len, room)), _) => {
-                        self.check(Err(error!(Mismatch, "an operand has {len} bytes, not {room}")))
-                    }
+                Step::Combine { reducer, left, right, to } => match reducer {
+                    _ if self.error.is_some() => {}
+                    Reducer::Kernel(kernel) => (kernel.combine)(to.start, *left, *right, to.len / kernel.size),
+                    Reducer::Custom { size, combine } => combine(*left, to.start, to.len / size),
                 },
             }
         }
     }
 
     #[inline(always)]
-    fn check(&mut self, result: Result<()>) {
-        if let Err(error) = result {
-            self.error.get_or_insert(error);
+    fn check(&mut self, len: usize, room: usize) {
+        if len != room {
+            self.note_misfit(len, room);
         }
+    }
+
+    #[cold]
+    fn note_misfit(&mut self, len: usize, room: usize) {
+        let cause = if len == 0 { "has failed, or has" } else { "has" };
+        let shortfall = || error!(Mismatch, "a {RANK} {cause} sent {len} bytes where {room} are expected");
+        let error = message::fits(len, room).err().or_else(|| self.is_exact.then(shortfall));
+        self.error = self.error.take().or(error);
     }
 
     #[inline(always)]
     fn note(&mut self, Delivery { len, room, .. }: Delivery) {
-        self.shortfall = self.shortfall.or((len < room).then_some((len, room)));
-        self.check(message::fits(len, room));
+        self.check(len, room);
     }
 
     #[inline(never)]
@@ -93,6 +104,8 @@ impl Run {
 pub struct Schedule {
     steps: Vec<Step>,
     temporaries: SmallVec<[Temporary; 2]>,
+    /// Whether data that is shorter than its room is an error, as longer data always is.
+    is_exact: bool,
     /// Present if steps are taken at once.
     run: Option<Run>,
 }
@@ -129,6 +142,15 @@ impl Schedule {
         }
     }
 
+    /// Makes it an error for data to be shorter than its room.
+    #[inline(always)]
+    pub fn make_exact(&mut self) {
+        match &mut self.run {
+            Some(run) => run.is_exact = true,
+            None => self.is_exact = true,
+        }
+    }
+
     /// Adds a receive and a wait for it.
     #[inline(always)]
     pub(super) fn fetch(&mut self, peer: u32, label: Label, buffer: Buffer) {
@@ -152,7 +174,7 @@ impl Schedule {
 
     /// Adds a local copy, unless both are the same.
     pub fn copy(&mut self, to: &Buffer, from: &Buffer) {
-        if from.len > 0 && !to.is_same_as(from) {
+        if from.len | to.len > 0 && !to.is_same_as(from) {
             self.add(Step::Copy { to: to.clone(), from: from.clone() });
         }
     }
@@ -169,7 +191,7 @@ impl Schedule {
     /// # Safety
     /// The buffers must be valid until the end, and the schedule must not be running already.
     pub async unsafe fn run(&self) -> Result<()> {
-        let (post, mut run) = (Post::current(), Run::default());
+        let (post, mut run) = (Post::current(), Run { is_exact: self.is_exact, ..Run::default() });
         for step in self.steps.iter().chain([&Step::Await]) {
             // SAFETY: as the caller promises.
             unsafe { run.take(step, false) };

@@ -41,6 +41,11 @@ impl Blocks {
         IN_PLACE.is_at(self.start)
     }
 
+    /// Whether all ranks give one count, which must then be the same for all.
+    pub fn is_even(self) -> bool {
+        matches!(self.shape, Shape::Even(..))
+    }
+
     #[inline(always)]
     fn elements(self, count: i64, datatype: Handle) -> Result<Buffer> {
         datatype::argument(datatype, self.names[1])?.buffer(self.start, count, self.names[0])

@@ -40,6 +40,16 @@ fn nothing() -> Buffer {
     Buffer::dense(std::ptr::null_mut(), 0)
 }
 
+#[inline(always)]
+fn check_apart(from: &Buffer, to: &Buffer, is_in_place: bool) -> Result<()> {
+    // Two datatypes can pick different bytes from one address.
+    let coincide = from.start == to.start && (from.is_same_as(to) || from.layout.is_none() && to.layout.is_none());
+    if !is_in_place && coincide && to.len > 0 && !from.start.is_null() {
+        return Err(error!(ERR_BUFFER, "sendbuf and recvbuf are the same; use MPI_IN_PLACE"));
+    }
+    Ok(())
+}
+
 /// Whether the engine's blocking collectives apply.
 #[inline(always)]
 fn is_plain(comm: &Comm, form: Form) -> bool {

@@ -1,6 +1,6 @@
 //! Reductions and scans.
 
-use super::{Role, is_plain, launch, nothing};
+use super::{Role, check_apart, is_plain, launch, nothing};
 use crate::abi::{Form, Handle, IN_PLACE, Integers};
 use crate::comm::Comm;
 use crate::engine::collective::{Fold, Plan};
@@ -18,16 +18,6 @@ pub struct Operands {
     pub recvbuf: *mut u8,
     pub datatype: Handle,
     pub op: Handle,
-}
-
-#[inline(always)]
-pub fn check_apart(from: &Buffer, to: &Buffer, is_in_place: bool) -> Result<()> {
-    // Two datatypes can pick different bytes from one address.
-    let coincide = from.start == to.start && (from.is_same_as(to) || from.layout.is_none() && to.layout.is_none());
-    if !is_in_place && coincide && to.len > 0 && !from.start.is_null() {
-        return Err(error!(ERR_BUFFER, "sendbuf and recvbuf are the same; pass MPI_IN_PLACE as sendbuf"));
-    }
-    Ok(())
 }
 
 impl Operands {
@@ -130,6 +120,10 @@ pub unsafe fn scattered(
 pub unsafe fn scan(operands: Operands, count: i64, fold: Fold, comm: &Comm, form: Form) -> Result<()> {
     let has_result = fold != Fold::Exclusive || comm.intra()?.rank() > 0 || IN_PLACE.is_at(operands.sendbuf);
     let (to, from) = operands.both(if has_result { count } else { 0 }, count, comm.intra()?)?;
+    // The first rank's `recvbuf` may be anything, but that it is the same shows a mistake which the others report too.
+    if !has_result && operands.sendbuf == operands.recvbuf.cast_const() {
+        check_apart(&from, &from, false)?;
+    }
     let reducer = operands.reducer()?;
     // SAFETY: see above.
     unsafe { launch(comm, form, &|plan| plan.scan(&to, &from, fold, &reducer)) }

@@ -44,6 +44,13 @@ impl Definition {
         self.signature.uniform
     }
 
+    /// A power of two that divides the size of each of its scalars.
+    pub fn grain(&self) -> usize {
+        self.uniform()
+            .filter(|which| which.is_scalar())
+            .map_or(1, |_| 1 << (self.size() / self.scalars()).trailing_zeros())
+    }
+
     pub fn external_size(&self) -> usize {
         self.signature.external_size
     }
