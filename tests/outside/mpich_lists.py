@@ -13,6 +13,9 @@ EXCLUSIONS = Path(__file__).with_name("mpich_excluded.txt")
 POOL_TYPES = "MPI_INT,MPI_INT:4+MPI_DOUBLE:8"
 # Settings that the script would turn into a comment sign or into nothing. Here all these tests are on.
 SWITCHES = re.compile(r"@(largetest|comm_overlap|namepub_tests)@")
+# Those that it would turn into a folder's name, here for all of the C part but fault tolerance and checkpoints.
+FOLDERS = {f"@{name}dir@": name for name in ("part", "rma", "spawn", "io", "threads")}
+FOLDERS |= {"@errordir@": "errors", "@impldir@": "mpich"}
 USUAL_LIMIT_S = 180
 
 
@@ -25,7 +28,6 @@ class Case:
     ranks: int
     is_generated: bool
     arguments: list[str] = field(default_factory=list)
-    launcher_arguments: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     limit_s: float = USUAL_LIMIT_S
     gigabytes: float = 0
@@ -46,8 +48,6 @@ def parse(folder: str, words: list[str], is_generated: bool) -> Case:
         match key:
             case "arg":
                 case.arguments.append(value)
-            case "mpiexecarg":
-                case.launcher_arguments.append(value)
             case "env":
                 name, _, setting = value.partition("=")
                 case.environment[name] = setting
@@ -72,20 +72,20 @@ def generated_lists(suite: Path) -> Path:
     return fetch.cached(f"mpich-{fetch.MPICH_RELEASE}-lists", fill)
 
 
-def cases(suite: Path, folder: str) -> Iterator[Case]:
+def cases(suite: Path, folder: Path) -> Iterator[Case]:
     """Those of a folder, and of the folders that its list names."""
     written = list((suite / folder).glob("testlist")) or list((suite / folder).glob("testlist.in"))
     if not written:
         raise SystemExit(f"MPICH's suite has no list of tests in {folder}")
     for file in [*written, *(generated_lists(suite) / folder).glob("testlist.dtp")]:
         for line in file.read_text().splitlines():
-            words = SWITCHES.sub("", line).partition("#")[0].split()
+            words = SWITCHES.sub("", FOLDERS.get(line.strip(), line)).partition("#")[0].split()
             if not words or words[0].startswith("@"):
                 continue
             if (suite / folder / words[0]).is_dir():
-                yield from cases(suite, f"{folder}/{words[0]}")
+                yield from cases(suite, folder / words[0])
             else:
-                yield parse(folder, words, is_generated=file.suffix == ".dtp")
+                yield parse(str(folder), words, is_generated=file.suffix == ".dtp")
 
 
 def exclusions() -> dict[str, str]:

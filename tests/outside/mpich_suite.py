@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Runs MPICH's test suite, from Debian's source package, on an installed MPI.
 
-    tests/outside/mpich_suite.py                        the core folders, on what `make stage` installed
+    tests/outside/mpich_suite.py                        all of its C part, on what `make stage` installed
+    tests/outside/mpich_suite.py --quick                the thinner set that CI runs
     tests/outside/mpich_suite.py coll errors/coll       any of the suite's folders
     tests/outside/mpich_suite.py pt2pt -k 'probe' -v    the lines that match, each with the command that runs it
     tests/outside/mpich_suite.py --all --memory 22      every generated line, and the tests that need much memory
@@ -31,7 +32,6 @@ import mpich_lists
 from mpich_build import Builder, BuildError
 from mpich_lists import Case
 
-CORE = ["pt2pt", "coll", "datatype", "comm", "group", "topo", "attr", "info", "errhan"]
 # Of a program's generated lines, one in this many runs by default. A prime, so that it is in step with none of their
 # counts and types.
 THINNING = 5
@@ -39,6 +39,8 @@ THINNING = 5
 # fewer datatypes, and none that spans more bytes than this.
 FEWER_TYPES = 8
 WIDEST_TYPE = 32 << 20
+# What `--quick` leaves out: programs that take several seconds on two CPUs.
+SLOW = re.compile(r"threads/perf/.*")
 # An excluded test may fail by hanging.
 EXCLUDED_LIMIT_S = 10
 SHOWN_LINES = 12
@@ -87,7 +89,7 @@ def run(case: Case, builder: Builder, prefix: Path, limit_s: float) -> Result:
     # Only this test is for the launcher to end. For others that must fail, that would make a hang a pass.
     if case.name == "init/timeout":
         settings["MPIEXEC_TIMEOUT"] = "1"
-    launcher = [str(prefix / "bin/mpiexec"), "-n", str(case.ranks), *case.launcher_arguments]
+    launcher = [str(prefix / "bin/mpiexec"), "-n", str(case.ranks)]
     command = ["env", *map("=".join, settings.items()), *launcher, str(program), *case.arguments]
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+", errors="replace") as output:
@@ -106,7 +108,7 @@ def run(case: Case, builder: Builder, prefix: Path, limit_s: float) -> Result:
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folders", nargs="*", default=CORE)
+    parser.add_argument("folders", nargs="*", type=Path, default=[Path()])
     parser.add_argument("-k", dest="pattern", default="", help="a regular expression for `folder/name ranks arguments`")
     parser.add_argument(
         "-v", dest="verbose", action="store_true", help="show every line, and all of a failure's output"
@@ -114,6 +116,7 @@ def options() -> argparse.Namespace:
     parser.add_argument("-j", dest="jobs", type=int, default=max(1, CPUS // 2), help="how many run at once")
     parser.add_argument("--prefix", type=Path, default=Path(__file__).parents[2] / "target/stage")
     parser.add_argument("--mpicc", default="mpicc", help="the wrapper, such as mpicc_abi")
+    parser.add_argument("--quick", action="store_true", help="leave out slow and excluded programs")
     parser.add_argument("--all", action="store_true", help="do not thin out the generated lines")
     parser.add_argument("--memory", type=float, default=3, metavar="GB", help="leave out tests that need more (3)")
     parser.add_argument("--limit", type=float, metavar="SECONDS", help="in place of each test's own time limit")
@@ -129,8 +132,10 @@ def report(result: Result, verdict: str, verbose: bool) -> None:
 def main() -> int:
     asked, suite, excluded = options(), fetch.mpich_tests(), mpich_lists.exclusions()
     prefix = asked.prefix.resolve()
-    cases = [case for folder in asked.folders for case in mpich_lists.cases(suite, folder.rstrip("/"))]
+    cases = [case for folder in asked.folders for case in mpich_lists.cases(suite, folder)]
     cases = [case for case in (cases if asked.all else thinned(cases)) if re.search(asked.pattern, str(case))]
+    if asked.quick:
+        cases = [case for case in cases if case.name not in excluded and not SLOW.fullmatch(case.name)]
     room = min(asked.memory, machine.free_gigabytes())
     too_big = [case for case in cases if case.gigabytes > room]
     for case in too_big:
