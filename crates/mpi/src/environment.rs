@@ -6,7 +6,6 @@ use crate::engine::job::{self, Job};
 use crate::engine::runtime;
 use crate::{Result, lock};
 use std::ffi::c_int;
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Mutex, OnceLock};
 
@@ -57,6 +56,7 @@ fn add_user() {
 fn remove_user() {
     let _changing = lock(&CHANGING);
     if USERS.fetch_sub(1, AcqRel) == 1 {
+        crate::dynamic::ports::close_all();
         comm::close();
     }
 }
@@ -113,7 +113,6 @@ pub fn finalize() -> Result<()> {
     for handle in [COMM_SELF.get(), COMM_WORLD.get()] {
         Comm::get(handle, "comm")?.extras.attributes.clear(handle).map_err(|error| error.on(handle))?;
     }
-    crate::dynamic::ports::close_all();
     // SAFETY: after this call a program may not use memory that MPI gave it.
     unsafe { runtime::leave_messages() }?;
     IS_FINALIZED.store(true, Release);
@@ -129,9 +128,7 @@ pub fn abort(code: c_int) {
     let status = (code as u8).max((code != 0).into());
     let job = Job::current().filter(|_| !job::is_forked());
     if job.is_none_or(|job| job.announce_exit(status)) {
-        let line = format!("rushmem: rank {}: MPI_Abort was called with code {code}\n", job.map_or(0, Job::rank));
-        // One write keeps the line whole. There is nowhere to report that it failed.
-        let _ = std::io::stderr().write_all(line.as_bytes());
+        job::complain("rank", job.map_or(0, Job::rank), &format!("MPI_Abort was called with code {code}"));
     }
     std::process::exit(status.into())
 }

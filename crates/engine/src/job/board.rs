@@ -65,7 +65,7 @@ pub struct Slot {
     pub callers: AtomicUsize,
     state: AtomicU32,
     /// What the rank tells the others at start-up, by [`super::Key`].
-    pub card: [AtomicUsize; 12],
+    pub card: [AtomicUsize; 14],
 }
 
 impl Slot {

@@ -8,7 +8,6 @@ use super::board::{Board, Slot, State};
 use super::launch::Door;
 use super::{Job, MAX_RANKS};
 use crate::error::Context;
-use crate::os::mapping::{Mapping, page_size};
 use crate::os::{descriptor, socket, threads};
 use crate::{Result, lock};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -194,24 +193,25 @@ impl Job {
         ties
     }
 
+    fn access(&self, guest: usize) -> Option<Arc<Access>> {
+        let held = |(visit, access): &(&Visit, Arc<Access>)| visit.peers().contains(&guest).then(|| access.clone());
+        lock(&self.guests.directory).held.iter().rev().find_map(held)
+    }
+
     /// Runs `work` on the board of a guest's job.
-    pub(crate) fn with_board_of<T>(&self, peer: usize, work: impl FnOnce(&Board) -> Result<T>) -> Result<T> {
-        let held = |(visit, access): &(&Visit, Arc<Access>)| visit.peers().contains(&peer).then(|| access.clone());
-        let access = lock(&self.guests.directory).held.iter().rev().find_map(held);
-        work(&access.ok_or_else(|| error!(State, "a process that this call needs is of a job that has ended"))?.board)
+    pub(crate) fn with_board_of<T>(&self, guest: usize, work: impl FnOnce(&Board) -> Result<T>) -> Result<T> {
+        work(
+            &self
+                .access(guest)
+                .ok_or_else(|| error!(State, "a process that this call needs is of a job that has ended"))?
+                .board,
+        )
     }
 
-    /// Maps `len` bytes from `offset` of a guest's job's file. Returns their address, and what keeps that good.
-    pub(crate) fn map_of_guest(&self, peer: usize, offset: usize, len: usize) -> Result<(usize, Mapping)> {
-        let lead = offset % page_size();
-        let map =
-            |board: &Board| Mapping::shared(board.file(), offset - lead, lead + len).cannot("map another job's memory");
-        self.with_board_of(peer, map).map(|mapping| (mapping.start() + lead, mapping))
-    }
-
-    /// Whether a guest has stopped using the library.
-    pub(crate) fn has_left(&self, peer: usize) -> bool {
-        !self.slot(peer).is(State::Running)
+    /// Whether `peer` is using the library.
+    pub(crate) fn is_running(&self, peer: usize) -> bool {
+        self.slot(peer).is(State::Running)
+            && !(self.is_guest(peer) && self.access(peer).is_none_or(|access| access.has_ended()))
     }
 
     /// Now and then, or `at_once`, ends this job if one that it is tied to has failed, and returns the guests of each job

@@ -74,7 +74,9 @@ pub(crate) enum Key {
     ProofCookie,
     /// Where the rank's channels to others start in the job's file. Set before it opens the first.
     ChannelsOffset,
-    /// Where its own heap starts in that file.
+    /// Where its heaps start in that file, for guests.
+    HeapOffset,
+    SignalsOffset,
     OwnHeapOffset,
 }
 

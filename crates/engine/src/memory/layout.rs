@@ -141,8 +141,8 @@ impl Memory {
         let mut next = job.get(0, Key::WindowOffset);
         let teams = map(job, next, common, 0, HUGE_PAGE)?;
         next += common;
-        job.put(Key::OwnHeapOffset, next + ranks * (strides.heap + strides.signals) + me * strides.own);
-        let mut segment = |stride: usize| {
+        let mut segment = |stride: usize, key: Option<Key>| {
+            key.inspect(|&key| job.put(key, next + me * stride));
             let align = MOST_ALIGNMENT.min(1 << stride.ilog2());
             let first = map(job, next, ranks * stride, me * stride, align);
             next += ranks * stride;
@@ -150,10 +150,10 @@ impl Memory {
         };
         let memory = Self {
             heap_size: size.unwrap_or(share_of_memory.min(strides.heap)),
-            heap: segment(strides.heap)?,
-            signals: segment(strides.signals)?,
-            own: segment(strides.own)?,
-            scratch: segment(strides.scratch)?,
+            heap: segment(strides.heap, Some(Key::HeapOffset))?,
+            signals: segment(strides.signals, Some(Key::SignalsOffset))?,
+            own: segment(strides.own, Some(Key::OwnHeapOffset))?,
+            scratch: segment(strides.scratch, None)?,
             teams,
             statics,
             constants: image.read_only,

@@ -7,7 +7,7 @@ mod routes;
 mod statics;
 
 pub use layout::{Memory, Segment};
-pub use place::Place;
+pub use place::{Place, View};
 pub use routes::{Mapped, locate, locate_value};
 pub use statics::{share_statics, wants_statics};
 

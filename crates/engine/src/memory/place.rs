@@ -1,6 +1,10 @@
 //! Names for shared addresses that mean the same on every rank.
 
 use super::{Kind, Mapped, routes};
+use crate::Result;
+use crate::error::Context;
+use crate::job::{Job, Key};
+use crate::os::mapping::{Mapping, page_size};
 
 /// A segment, and an offset in it. Never zero.
 #[derive(Clone, Copy)]
@@ -40,5 +44,35 @@ impl Place {
     pub fn trusted_on(self, rank: usize) -> *mut u8 {
         let (kind, offset) = self.split().expect("it comes from `Place::of`");
         (routes::start_on(kind, rank) + offset) as *mut u8
+    }
+}
+
+/// A peer's shared memory, which is mapped here for as long as this value lasts.
+pub struct View {
+    /// Where.
+    pub address: usize,
+    _mapping: Option<Mapping>,
+}
+
+impl View {
+    /// Finds the `len` bytes at `place` on `peer`, which vouches for them and may be a guest.
+    pub fn of(job: &Job, peer: u32, place: Place, len: usize) -> Result<Self> {
+        let peer = peer as usize;
+        if !job.is_guest(peer) {
+            return Ok(Self { address: place.trusted_on(peer).addr(), _mapping: None });
+        }
+        let (kind, offset) = place.split().expect("it comes from `Place::of`");
+        let segment = match kind {
+            Kind::Heap => Key::HeapOffset,
+            Kind::Statics => Key::StaticsOffset,
+            Kind::Signals => Key::SignalsOffset,
+            Kind::Own => Key::OwnHeapOffset,
+        };
+        let offset = job.get(peer, segment) + offset;
+        let lead = offset % page_size();
+        let mapping = job.with_board_of(peer, |board| {
+            Mapping::shared(board.file(), offset - lead, lead + len.max(1)).cannot("map another job's memory")
+        })?;
+        Ok(Self { address: mapping.start() + lead, _mapping: Some(mapping) })
     }
 }

@@ -1,14 +1,13 @@
 //! Stopping messages on one rank alone.
 
-use super::Post;
-use super::office::{Office, Stage};
+use super::office::{Office, Stage, Transfer};
 use super::packet::NOBODY;
-use crate::job::State;
+use super::{Context, Post};
 
 impl Office {
     /// Whether a rank that is still running may need this one for a transfer that has started.
     fn is_needed(&self) -> bool {
-        let is_running = |peer: u32| peer != NOBODY && self.job.board.is(peer as usize, State::Running);
+        let is_running = |peer: u32| peer != NOBODY && self.job.is_running(peer as usize);
         let mut transfers = self.transfers.iter().map(|(_, transfer)| transfer);
         // A receive that nobody has waited for or let go of may never get a message.
         self.backlogged.iter().copied().any(is_running)
@@ -21,6 +20,14 @@ impl Office {
 }
 
 impl Post {
+    /// Waits for the transfers in `context` that nobody else waits for, but for receives that have no message yet.
+    pub fn see_out(&self, context: Context) {
+        while self.progress() {}
+        let is_under_way =
+            |(_, one): (_, &Transfer)| one.label.is_in(context) && !one.is_over() && one.stage != Stage::Posted;
+        self.wait_for(|| self.office(|office| !office.transfers.iter().any(is_under_way)).then_some(()));
+    }
+
     /// Not collective. Sees out the transfers that nobody waits for. This rank must no longer count as running, or two
     /// ranks with unmatched sends would wait for each other.
     pub(crate) fn settle(&self) {

@@ -397,12 +397,12 @@ impl Post {
     /// Collective. Moves what can still move, so that a send which nobody waits for is not lost. `barrier` is one of
     /// all ranks.
     pub(crate) fn close(&self, barrier: impl Fn() -> Result<()>) -> Result<()> {
-        self.settle_with_guests();
         // The longest exchange is an announcement, a request for the data, and the data. Each round sees one out.
         for _ in 0..3 {
             while self.progress() {}
-            let has_left = |&peer: &u32| self.job.is_guest(peer as usize) && self.job.has_left(peer as usize);
-            self.wait_for(|| self.office(|office| office.backlogged.iter().all(has_left)).then_some(()));
+            // Guests take no part in this. `Post::settle` sees to them.
+            let is_guest = |&peer: &u32| self.job.is_guest(peer as usize);
+            self.wait_for(|| self.office(|office| office.backlogged.iter().all(is_guest)).then_some(()));
             barrier()?;
         }
         while self.progress() {}

@@ -1,17 +1,10 @@
-//! What an office does for its guests: it sees their messages out, and closes their channels when they have gone.
+//! What an office does for its guests: it watches their jobs, and closes their channels when they have gone.
 
+use super::Post;
 use super::channel::Inlet;
-use super::office::{Office, Stage, Transfer};
+use super::office::Office;
 use super::packet::NOBODY;
-use super::{Context, Post};
 use std::ops::Range;
-
-impl Transfer {
-    /// Whether it needs more of its peer or of this rank. A receive with no match may never get one.
-    fn is_under_way(&self) -> bool {
-        !self.is_over() && self.stage != Stage::Posted
-    }
-}
 
 impl Office {
     /// Ends the job if a guest's has failed, and lets go of those that have ended.
@@ -47,24 +40,5 @@ impl Post {
     /// Gives back what is held of other jobs that have ended. Any long wait does that too.
     pub fn tidy(&self) {
         self.office(|office| office.see_to_guests(true));
-    }
-
-    /// Waits for the transfers in `context` that nobody else waits for.
-    pub fn see_out(&self, context: Context) {
-        while self.progress() {}
-        self.wait_until_none(|transfer| transfer.label.is_in(context));
-    }
-
-    /// The same for those with guests, who take no part in the job's last barriers.
-    pub(super) fn settle_with_guests(&self) {
-        let job = self.job;
-        if job.has_guests() {
-            self.wait_until_none(|&Transfer { peer, .. }| job.is_guest(peer as usize) && !job.has_left(peer as usize));
-        }
-    }
-
-    fn wait_until_none(&self, counts: impl Fn(&Transfer) -> bool) {
-        let is_busy = |office: &mut Office| office.transfers.iter().any(|(_, one)| one.is_under_way() && counts(one));
-        self.wait_for(|| (!self.office(is_busy)).then_some(()));
     }
 }

@@ -1,53 +1,38 @@
-//! Making a communicator from groups alone. Their members talk in the world's context, under a hash of a string.
+//! Making a communicator from groups alone. Their members talk in a context that is a hash of a string and their names.
 
 use super::extras::Extras;
 use super::inter::leader;
-use super::{Circles, Comm, publish, talk};
+use super::{Circles, publish, talk};
 use crate::abi::{COMM_NULL, Handle, HandlePlace, MAX_STRINGTAG_LEN};
+use crate::engine::collective::Circle;
 use crate::engine::message::Context;
-use crate::engine::runtime;
 use crate::errhandler::Errhandler;
-use crate::group::Group;
+use crate::group::{Group, name};
 use crate::info::Info;
 use crate::table::Kind;
 use crate::{Result, environment};
 use std::ffi::{CStr, c_int};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-/// All ranks. With only sessions there is no `MPI_COMM_WORLD`.
-fn world() -> Result<&'static Comm> {
-    static WORLD: OnceLock<Comm> = OnceLock::new();
+/// The same circle at all who give the same string and the same `members`. This rank is `me` of them.
+fn circle(stringtag: &CStr, members: Arc<[u32]>, me: usize) -> Result<Circle> {
     environment::running()?;
-    let job = runtime::current()?.job;
-    let circles = || Circles::intra(Context::WORLD, job.rank(), (0..job.ranks() as u32).collect());
-    Ok(WORLD.get_or_init(|| Comm::new(Handle::NONE, circles(), Extras::default())))
+    if stringtag.count_bytes() > MAX_STRINGTAG_LEN.get() as usize {
+        return Err(error!(ERR_ARG, "stringtag is longer than MPI_MAX_STRINGTAG_LEN"));
+    }
+    let mut hasher = DefaultHasher::new();
+    stringtag.hash(&mut hasher);
+    members.iter().for_each(|&member| name(member).hash(&mut hasher));
+    Ok(Circle::new(Context::from_hash(hasher.finish()), me, members))
 }
 
-/// Where a group's members talk.
-struct Channel {
-    world: &'static Comm,
-    tag: u32,
-}
-
-impl Channel {
-    fn new(stringtag: &CStr) -> Result<Self> {
-        if stringtag.count_bytes() > MAX_STRINGTAG_LEN.get() as usize {
-            return Err(error!(ERR_ARG, "stringtag is longer than MPI_MAX_STRINGTAG_LEN"));
-        }
-        let mut hasher = DefaultHasher::new();
-        stringtag.hash(&mut hasher);
-        // Above the program's tags, and below the highest.
-        Ok(Self { world: world()?, tag: 1 << 31 | hasher.finish() as u32 >> 2 })
-    }
-
-    /// Gives every member the contexts that the group's rank `root` has.
-    fn spread(&self, group: &Group, me: usize, root: usize, contexts: Vec<u64>) -> Vec<Context> {
-        let size = group.size();
-        let member = |place: usize| group.0[(place + root) % size] as usize;
-        let words = talk::spread(&self.world.circle, [(me + size - root) % size, size], member, self.tag, contexts);
-        words.into_iter().map(Context::from_word).collect()
-    }
+/// Gives every member the contexts that the rank `root` has.
+fn spread(circle: &Circle, root: usize, contexts: Vec<u64>) -> Vec<Context> {
+    let size = circle.size();
+    let words =
+        talk::spread(circle, [(circle.me() + size - root) % size, size], |place| (place + root) % size, 0, contexts);
+    words.into_iter().map(Context::from_word).collect()
 }
 
 fn own_rank(group: &Group, name: &str) -> Result<usize> {
@@ -75,12 +60,13 @@ pub fn intra(
     place: HandlePlace,
 ) -> Result<()> {
     conclude("MPI_Comm_create_from_group", info, errhandler, place, || {
-        let (group, channel) = (Group::get(group, "group")?, Channel::new(stringtag)?);
+        let group = Group::get(group, "group")?;
         if group.size() == 0 {
             return Ok(None);
         }
         let me = own_rank(group, "group")?;
-        Ok(Some(Circles::intra(channel.spread(group, me, 0, vec![talk::offer(me)])[0], me, group.0.clone())))
+        let context = spread(&circle(stringtag, group.0.clone(), me)?, 0, vec![talk::offer(me)])[0];
+        Ok(Some(Circles::intra(context, me, group.0.clone())))
     })
 }
 
@@ -100,15 +86,20 @@ pub fn inter(
         if ours.filtered(theirs, true).size() > 0 {
             return Err(error!(ERR_GROUP, "local_group and remote_group have ranks in common"));
         }
-        let (channel, me) = (Channel::new(stringtag)?, own_rank(ours, "local_group")?);
+        let me = own_rank(ours, "local_group")?;
+        let own = circle(stringtag, ours.0.clone(), me)?;
         let root = leader(local.1, ours.size(), "local_leader")?;
-        let other = theirs.0[leader(remote.1, theirs.size(), "remote_leader")?] as usize;
+        let other = theirs.0[leader(remote.1, theirs.size(), "remote_leader")?];
         let mut contexts = Vec::new();
         if me == root {
+            let side = usize::from(name(ours.0[me]) > name(other));
+            let leaders =
+                circle(stringtag, if side == 0 { [ours.0[me], other] } else { [other, ours.0[me]] }.into(), side)?;
             contexts.push(talk::offer(0));
-            contexts.extend(talk::swap(channel.world, other, channel.tag, &contexts));
+            // A tag of their own, since the two may be a whole group elsewhere.
+            contexts.extend(talk::swap_in(&leaders, 1 - side, side == 0, 1, &contexts));
         }
-        let fresh = channel.spread(ours, me, root, contexts);
+        let fresh = spread(&own, root, contexts);
         Ok(Some(Circles::inter([fresh[0], fresh[1]], me, ours.0.clone(), theirs.0.clone())))
     })
 }

@@ -78,11 +78,15 @@ pub fn spread<T: Pod>(
 
 /// Exchanges values with a rank that `comm` addresses.
 pub fn swap<T: Pod>(comm: &Comm, member: usize, tag: u32, values: &[T]) -> Vec<T> {
-    // A long message waits for its receive, so the two take turns.
     let is_first = name(comm.own().peers()[comm.rank()]) < name(comm.circle.peers()[member]);
-    let early = (!is_first).then(|| receive(&comm.circle, member, tag));
-    send(&comm.circle, member, tag, values);
-    early.unwrap_or_else(|| receive(&comm.circle, member, tag))
+    swap_in(&comm.circle, member, is_first, tag, values)
+}
+
+/// A long message waits for its receive, so the two take turns.
+pub fn swap_in<T: Pod>(circle: &Circle, member: usize, is_first: bool, tag: u32, values: &[T]) -> Vec<T> {
+    let early = (!is_first).then(|| receive(circle, member, tag));
+    send(circle, member, tag, values);
+    early.unwrap_or_else(|| receive(circle, member, tag))
 }
 
 /// The values of the own group, and those of the remote group if there is one.

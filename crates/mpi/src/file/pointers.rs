@@ -4,7 +4,7 @@ use super::File;
 use super::agreement::{agree, same};
 use super::view::View;
 use crate::abi::{SEEK_CUR, SEEK_END, SEEK_SET};
-use crate::engine::memory::Place;
+use crate::engine::memory::{self, Place};
 use crate::engine::runtime;
 use crate::{Result, lock};
 use std::ffi::c_int;
@@ -38,15 +38,15 @@ impl Drop for Home {
 /// The collectives around it order its accesses.
 pub struct SharedPointer {
     word: &'static AtomicU64,
-    _home: Option<Home>,
+    _kept: (memory::View, Option<Home>),
 }
 
 impl SharedPointer {
     /// The one that the process `peer` keeps at `place`. That process passes its `home`.
     pub fn new(peer: u32, place: u64, home: Option<Home>) -> Result<Self> {
-        let address = Place(place).trusted_on(peer as usize);
+        let view = memory::View::of(runtime::current()?.job, peer, Place(place), size_of::<u64>())?;
         // SAFETY: the home lasts until all ranks have closed the file.
-        Ok(Self { word: unsafe { AtomicU64::from_ptr(address.cast()) }, _home: home })
+        Ok(Self { word: unsafe { AtomicU64::from_ptr(view.address as *mut u64) }, _kept: (view, home) })
     }
 
     pub fn get(&self) -> u64 {
