@@ -37,6 +37,8 @@ pub mod heap;
 
 pub mod runtime;
 
+pub mod window;
+
 pub use error::{Error, ErrorKind, RANK, Result};
 
 /// No lock of ours guards anything that a panic could leave half changed.

@@ -11,6 +11,7 @@ use crate::point::Sending;
 use crate::request::many::{Manner, Requests};
 use crate::table::Kind;
 use crate::tool::{category, control, performance};
+use crate::window::transfer::{Elements, Target};
 use crate::*;
 use std::ffi::{CStr, c_int};
 

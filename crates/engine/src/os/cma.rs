@@ -5,21 +5,51 @@ use rustix::process::{PTracer, Pid, set_ptracer};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 
+/// Adjacent bytes in another process.
+pub type Run = libc::iovec;
+
+/// How many runs the kernel takes in one call.
+pub const MOST_RUNS: usize = libc::UIO_MAXIOV as usize;
+
+/// Returns how many bytes have moved. A call moves less than 2 GiB, and may stop anywhere.
+unsafe fn call(pid: i32, own: *mut u8, runs: &[Run], is_outward: bool) -> io::Result<usize> {
+    let call = if is_outward { libc::process_vm_writev } else { libc::process_vm_readv };
+    let own = Run { iov_base: own.cast(), iov_len: runs.iter().map(|run| run.iov_len).sum() };
+    // SAFETY: the kernel checks the addresses, and the caller vouches for what is written.
+    match unsafe { call(pid, &own, 1, runs.as_ptr(), runs.len() as _, 0) } {
+        0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        moved @ 1.. => Ok(moved as usize),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 /// Moves `len` bytes between our `own` and the address `other` in the process `pid`.
 ///
 /// # Safety
 /// Nothing may hold a reference to the bytes written.
 pub unsafe fn copy(pid: i32, own: *mut u8, other: usize, len: usize, is_outward: bool) -> io::Result<()> {
-    let call = if is_outward { libc::process_vm_writev } else { libc::process_vm_readv };
     let mut done = 0;
-    // A call moves less than 2 GiB, and may stop anywhere.
     while done < len {
-        let rest = |start: usize| libc::iovec { iov_base: (start + done) as _, iov_len: len - done };
-        // SAFETY: the kernel checks the addresses, and the caller vouches for what is written.
-        match unsafe { call(pid, &rest(own as usize), 1, &rest(other), 1, 0) } {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            moved @ 1.. => done += moved as usize,
-            _ => return Err(io::Error::last_os_error()),
+        let rest = Run { iov_base: (other + done) as _, iov_len: len - done };
+        // SAFETY: as the caller promises.
+        done += unsafe { call(pid, own.wrapping_add(done), &[rest], is_outward) }?;
+    }
+    Ok(())
+}
+
+/// The same between dense bytes of ours and at most [`MOST_RUNS`] runs, none of which is empty.
+///
+/// # Safety
+/// As for [`copy`].
+pub unsafe fn copy_runs(pid: i32, mut own: *mut u8, mut runs: &[Run], is_outward: bool) -> io::Result<()> {
+    while !runs.is_empty() {
+        // SAFETY: as the caller promises.
+        let mut moved = unsafe { call(pid, own, runs, is_outward) }?;
+        while let Some((&Run { iov_base, iov_len: len }, rest)) = runs.split_first().filter(|_| moved > 0) {
+            let done = moved.min(len);
+            // SAFETY: likewise. This finishes a run in which the call has stopped.
+            unsafe { copy(pid, own.wrapping_add(done), iov_base.addr() + done, len - done, is_outward) }?;
+            (own, runs, moved) = (own.wrapping_add(len), rest, moved - done);
         }
     }
     Ok(())

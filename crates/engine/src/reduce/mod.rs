@@ -86,6 +86,12 @@ impl Kernel {
         O::KERNEL
     }
 
+    /// Whether it is a [`Sum`] of integers, which the CPU can make atomically.
+    #[inline(always)]
+    pub fn adds_integers(&self) -> bool {
+        self.id == Self::of::<i64, Sum>().id || self.id == Self::of::<u64, Sum>().id
+    }
+
     const fn new<T: Element>(operation: u8, combine: Combine) -> Self {
         Self { size: size_of::<T>(), id: T::FAMILY << 4 | operation, combine }
     }

@@ -71,7 +71,7 @@ words!(i16: u16, u16: u16, i32: u32, u32: u32, f32: u32, i64: u64, u64: u64, f64
 
 /// Applies `operation` to the aligned word of `width` bytes at `address`, which the caller vouches for.
 #[inline(always)]
-pub(super) unsafe fn apply(address: *mut u8, width: usize, operation: Atomic<u64>) -> u64 {
+pub(crate) unsafe fn apply(address: *mut u8, width: usize, operation: Atomic<u64>) -> u64 {
     macro_rules! on {
         ($atomic:ty) => {{
             // SAFETY: as the caller promises.

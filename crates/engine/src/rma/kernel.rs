@@ -7,9 +7,10 @@ use crate::job::{Job, Key};
 use crate::os::cma;
 use crate::os::knem::{Engine, Knem};
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 static PROOF: AtomicUsize = AtomicUsize::new(0);
+static IS_CMA_WANTED: AtomicBool = AtomicBool::new(false);
 
 /// Lets the other ranks reach this one. They can from the next time that they hear from it.
 pub fn introduce(job: &Job, knem: Option<&Knem>, wants_cma: bool) {
@@ -17,6 +18,7 @@ pub fn introduce(job: &Job, knem: Option<&Knem>, wants_cma: bool) {
     // If this fails, the PID in the proof still tells the job's processes apart.
     let _ = rustix::rand::getrandom(&mut proof[1..], rustix::rand::GetRandomFlags::NONBLOCK);
     PROOF.store(usize::from_ne_bytes(proof) ^ (std::process::id() as usize) << 32, Relaxed);
+    IS_CMA_WANTED.store(wants_cma, Relaxed);
     if wants_cma && (job.ranks() > 1 || job.errand().is_some()) {
         cma::admit(job.board.header().launcher.load(Relaxed));
     }
@@ -28,6 +30,11 @@ pub fn introduce(job: &Job, knem: Option<&Knem>, wants_cma: bool) {
         Key::ProofCookie,
         knem.and_then(|knem| knem.declare(address, size_of::<usize>()).ok()).unwrap_or(0) as usize,
     );
+}
+
+/// Whether the settings let this rank use CMA.
+pub fn is_cma_wanted() -> bool {
+    IS_CMA_WANTED.load(Relaxed)
 }
 
 fn test(job: &Job, rank: usize, fetch: impl FnOnce(*mut u8, usize) -> io::Result<()>) -> io::Result<()> {

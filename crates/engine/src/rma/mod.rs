@@ -9,7 +9,7 @@ mod bulk;
 pub(crate) mod kernel;
 mod lock;
 pub mod routed;
-mod served;
+pub(crate) mod served;
 mod shared;
 mod target;
 
@@ -17,6 +17,7 @@ pub use atomic::{Atomic, Word, atomic, local_words};
 pub use lock::Lock;
 pub use target::{check_symmetric, out_of_range};
 
+pub(crate) use atomic::apply;
 pub(crate) use bulk::{SHARED, job_with_helper};
 pub(crate) use served::MAILBOX;
 pub(crate) use shared::{End, Transfer};

@@ -1,21 +1,24 @@
-//! Reaches a rank's static data through a helper thread of that rank, when it could not be mapped.
+//! Reaches a rank's private memory through a helper thread of that rank. It is slow, but the rank's own threads still
+//! have to do nothing.
 //!
-//! That happens when the library is loaded into a process that already has threads, as in Python. It is slow,
-//! but the rank's own threads still have to do nothing.
+//! Static data needs it when the library is loaded into a process that already has threads, as in Python. A window
+//! needs it when the kernel will not copy.
 
 use super::atomic::{Atomic, apply};
 use crate::Result;
 use crate::copy::{self, Flow, Strided};
 use crate::error::Context;
 use crate::job::{Interest, Job};
-use crate::memory::Segment;
-use crate::os::{futex, process};
+use crate::os::cma::Run;
+use crate::os::{futex, threads};
 use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
 /// The size of a rank's mailbox.
 pub const MAILBOX: usize = size_of::<Mailbox>();
+/// Its alignment.
+pub const ALIGNMENT: usize = align_of::<Mailbox>();
 
 const DATA: usize = 60 << 10;
 
@@ -25,12 +28,20 @@ const FILLING: u32 = 1;
 const ASKED: u32 = 2;
 const ANSWERED: u32 = 3;
 
+/// Stands for an asker from another job, whose doorbell the helper does not know.
+const STRANGER: usize = usize::MAX;
+
 #[derive(Clone, Copy)]
 #[repr(u8)]
 enum Action {
     Put,
     Get,
     Atomic(Atomic<u64>),
+    /// The data is a list of so many runs, and then their bytes.
+    Runs {
+        count: usize,
+        is_put: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +50,7 @@ struct Request {
     action: Action,
     offset: usize,
     len: usize,
+    /// Whom to wake.
     from: usize,
 }
 
@@ -49,55 +61,79 @@ struct Mailbox {
     data: UnsafeCell<[u64; DATA / 8]>,
 }
 
-fn mailbox(mailboxes: Segment, rank: usize) -> &'static Mailbox {
-    // SAFETY: each rank's range is one mailbox, mapped for good, for which zeros are valid.
-    unsafe { &*(mailboxes.start(rank) as *const Mailbox) }
+/// Starts a helper, which lets others at the addresses in `memory`.
+///
+/// # Safety
+/// A mailbox of zeros must be at the address `mailbox`, and stay for good.
+pub unsafe fn start(job: &'static Job, mailbox: usize, memory: Range<usize>) -> Result<()> {
+    // SAFETY: as the caller promises.
+    let serve = move || serve(job, unsafe { &*(mailbox as *const Mailbox) }, memory);
+    threads::start(serve).map(drop).cannot("start a helper thread")
 }
 
-/// Starts this rank's helper.
-pub fn start(job: &'static Job, mailboxes: Segment, statics: Range<usize>) -> Result<()> {
-    let helper = std::thread::Builder::new().name("rushmem-statics".into());
-    process::without_signals(|| helper.spawn(move || serve(job, mailbox(mailboxes, job.rank()), statics)))
-        .map(drop)
-        .cannot("start a helper thread")
-}
-
-fn serve(job: &Job, mailbox: &Mailbox, statics: Range<usize>) -> ! {
+fn serve(job: &Job, mailbox: &Mailbox, memory: Range<usize>) -> ! {
+    let data = mailbox.data.get().cast::<u8>();
+    // Checks a run against both ends.
+    let locate = |offset: usize, len: usize, at: usize| {
+        assert!(at.saturating_add(len) <= DATA && offset.saturating_add(len) <= memory.len());
+        (memory.start + offset) as *mut u8
+    };
     loop {
         let step = mailbox.step.load(Acquire); // Acquire: ASKING
         if step != ASKED {
             futex::wait(&mailbox.step, step, None);
             continue;
         }
-        // SAFETY: the contents are ours until the answer, and the range is checked to be static data.
+        // SAFETY: the contents are ours until the answer, and each run is checked.
         let from = unsafe {
             let Request { action, offset, len, from } = *mailbox.request.get();
-            assert!(len <= DATA && offset.saturating_add(len) <= statics.len());
-            let (variable, data) = ((statics.start + offset) as *mut u8, mailbox.data.get().cast::<u8>());
+            let copy = |offset, len, at, is_put| match is_put {
+                true => copy::bytes(locate(offset, len, at), data.add(at), len, Flow::Local),
+                false => copy::bytes(data.wrapping_add(at), locate(offset, len, at), len, Flow::Out),
+            };
             match action {
-                Action::Put => copy::bytes(variable, data, len, Flow::Local),
-                Action::Get => copy::bytes(data, variable, len, Flow::Out),
-                Action::Atomic(operation) => data.cast::<u64>().write(apply(variable, len, operation)),
+                Action::Put => copy(offset, len, 0, true),
+                Action::Get => copy(offset, len, 0, false),
+                Action::Atomic(operation) => data.cast::<u64>().write(apply(locate(offset, len, 0), len, operation)),
+                Action::Runs { count, is_put } => {
+                    assert!(count <= DATA / size_of::<Run>());
+                    (0..count).map(|index| data.cast::<Run>().add(index).read()).fold(
+                        count * size_of::<Run>(),
+                        |at, run| {
+                            copy(run.iov_base.addr(), run.iov_len, at, is_put);
+                            at + run.iov_len
+                        },
+                    );
+                }
             }
             from
         };
         mailbox.step.swap(ANSWERED, AcqRel); // Release: ANSWERING
-        job.bell(from).ring(Interest::Protocol);
+        if from != STRANGER {
+            job.bell(from).ring(Interest::Protocol);
+        }
         job.bell(job.rank()).ring(Interest::Memory);
     }
 }
 
-/// A place in some rank's static data.
+/// A place in the memory that some helper serves.
 #[derive(Clone, Copy)]
 pub struct Served {
     job: &'static Job,
     mailbox: &'static Mailbox,
+    from: usize,
     offset: usize,
 }
 
 impl Served {
-    pub fn new(job: &'static Job, mailboxes: Segment, rank: usize, offset: usize) -> Self {
-        Self { job, mailbox: mailbox(mailboxes, rank), offset }
+    /// The start of that memory.
+    ///
+    /// # Safety
+    /// The helper's mailbox must be mapped at that address while this value is used.
+    pub unsafe fn at(job: &'static Job, mailbox: usize, is_guest: bool) -> Self {
+        let from = if is_guest { STRANGER } else { job.rank() };
+        // SAFETY: as the caller promises.
+        Self { job, mailbox: unsafe { &*(mailbox as *const Mailbox) }, from, offset: 0 }
     }
 
     pub fn moved_by(self, bytes: isize) -> Self {
@@ -106,15 +142,16 @@ impl Served {
 
     /// `fill` and `take` get the mailbox's data, before and after the helper acts.
     fn ask<T>(self, action: Action, len: usize, fill: impl FnOnce(*mut u8), take: impl FnOnce(*mut u8) -> T) -> T {
-        let Self { job, mailbox, offset } = self;
+        let Self { job, mailbox, from, offset } = self;
         job.watch(|| mailbox.step.compare_exchange(FREE, FILLING, Acquire, Relaxed).ok());
         // SAFETY: the contents are ours while the step is FILLING.
-        unsafe { mailbox.request.get().write(Request { action, offset, len, from: job.rank() }) };
+        unsafe { mailbox.request.get().write(Request { action, offset, len, from }) };
         fill(mailbox.data.get().cast());
         mailbox.step.store(ASKED, Release); // Release: ASKING
         futex::wake_all(&mailbox.step);
+        let interest = if from == STRANGER { Interest::Memory } else { Interest::Protocol };
         // Acquire: ANSWERING
-        job.wait(Interest::Protocol, || (mailbox.step.load(Acquire) == ANSWERED).then_some(()));
+        job.wait(interest, || (mailbox.step.load(Acquire) == ANSWERED).then_some(()));
         let result = take(mailbox.data.get().cast());
         mailbox.step.store(FREE, Release);
         result
@@ -150,6 +187,36 @@ impl Served {
             // SAFETY: the piece is within a block, and fits the mailbox.
             let take = |data: *mut u8| unsafe { copy::bytes(to.offset(here), data, len, Flow::In) };
             self.moved_by(there).ask(Action::Get, len, drop, take);
+        }
+    }
+
+    /// Moves the bytes of `runs`, which count from the start of the helper's memory, to or from the dense ones at `own`.
+    /// The caller vouches for those.
+    pub unsafe fn move_runs(self, runs: &[Run], mut own: *mut u8, is_put: bool) {
+        const LONGEST: usize = DATA - size_of::<Run>();
+        let cut = |&Run { iov_base, iov_len }: &Run| {
+            let piece =
+                move |done| Run { iov_base: iov_base.wrapping_byte_add(done), iov_len: LONGEST.min(iov_len - done) };
+            (0..iov_len).step_by(LONGEST).map(piece)
+        };
+        let (mut pieces, mut batch) = (runs.iter().flat_map(cut).peekable(), Vec::new());
+        while pieces.peek().is_some() {
+            let mut len = 0;
+            batch.clear();
+            while let Some(piece) = pieces.next_if(|piece| size_of_val(&*batch) + len + piece.iov_len <= LONGEST) {
+                batch.push(piece);
+                len += piece.iov_len;
+            }
+            let (at, [sent, received]) = (size_of_val(&*batch), if is_put { [len, 0] } else { [0, len] });
+            // SAFETY: the list and its bytes fit the mailbox.
+            let fill = |data: *mut u8| unsafe {
+                data.cast::<Run>().copy_from(batch.as_ptr(), batch.len());
+                copy::bytes(data.add(at), own, sent, Flow::Out);
+            };
+            // SAFETY: likewise.
+            let take = |data: *mut u8| unsafe { copy::bytes(own, data.add(at), received, Flow::In) };
+            self.ask(Action::Runs { count: batch.len(), is_put }, 0, fill, take);
+            own = own.wrapping_add(len);
         }
     }
 }

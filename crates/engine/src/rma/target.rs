@@ -14,7 +14,9 @@ static MEMORY: OnceLock<(&'static Job, &'static Memory)> = OnceLock::new();
 pub fn install(job: &'static Job, memory: &'static Memory) -> Result<()> {
     MEMORY.get_or_init(|| (job, memory));
     job.attend.get_or_init(|| super::bulk::attend);
-    memory.mailboxes.map_or(Ok(()), |mailboxes| served::start(job, mailboxes, memory.statics.clone()))
+    // SAFETY: each rank's range is one mailbox, which is mapped for good.
+    let start = |mailbox| unsafe { served::start(job, mailbox, memory.statics.clone()) };
+    memory.mailboxes.map_or(Ok(()), |mailboxes| start(mailboxes.start(job.rank())))
 }
 
 /// What the caller will do with a range.
@@ -40,7 +42,11 @@ impl Target {
         let own = Self::Mapped(Mapped { address: address as *mut u8, bell: job.bell(job.rank()) });
         match memory.mailboxes.filter(|_| holds(&memory.statics)) {
             Some(_) if rank == job.rank() => Ok(own),
-            Some(mailboxes) => Ok(Self::Served(Served::new(job, mailboxes, rank, address - memory.statics.start))),
+            Some(mailboxes) => {
+                // SAFETY: each rank's range is one mailbox, which is mapped for good.
+                let statics = unsafe { Served::at(job, mailboxes.start(rank), false) };
+                Ok(Self::Served(statics.moved_by((address - memory.statics.start) as isize)))
+            }
             // Constants are the same on every rank.
             None if access == Access::Read && memory.constants.iter().any(holds) => Ok(own),
             None => Err(not_symmetric(job, memory, address, len)),

@@ -5,14 +5,18 @@ mod bias;
 mod biased;
 mod doorbell;
 mod errand;
+mod fair;
 mod gate;
 pub mod lane;
+mod latch;
 mod ticket;
 
 pub use biased::Biased;
 pub use doorbell::{Doorbell, Interest};
 pub use errand::Errand;
+pub use fair::{FairLock, Hold};
 pub use gate::{Gate, Round, Seat};
+pub use latch::{Latch, Presence, Roll};
 pub use ticket::Ticket;
 
 use crate::os::futex;

@@ -41,7 +41,7 @@ impl Definition {
         self.permanent.get_or_init(|| handle);
     }
 
-    pub(super) fn permanent(&self) -> Option<Handle> {
+    pub fn permanent(&self) -> Option<Handle> {
         self.permanent.get().copied()
     }
 

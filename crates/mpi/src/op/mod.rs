@@ -3,12 +3,12 @@
 mod kernels;
 mod user;
 
-use crate::Result;
 use crate::abi::{Handle, HandlePlace, NamedDatatype, NamedOp, OP_NULL, present};
 use crate::datatype::{self, Datatype};
 use crate::engine::copy::Flow;
 use crate::engine::reduce::{Kernel, Reducer};
 use crate::table::{Kind, Table};
+use crate::{Error, Result};
 use std::sync::OnceLock;
 use user::Function;
 
@@ -48,19 +48,31 @@ pub fn commutes(op: Handle) -> Result<bool> {
 /// The operation on packed elements of the datatype. It works on after the program has freed either.
 #[inline(always)]
 pub fn reducer(op: Handle, datatype: Handle) -> Result<Reducer> {
-    /// The kernels that have been looked up, by predefined datatype and operation.
+    match NamedDatatype::from_handle(datatype).zip(NamedOp::from_handle(op)) {
+        Some((datatype, op)) => named_kernel(op, datatype).map(|&kernel| Reducer::Kernel(kernel)),
+        None => look_up(op, datatype),
+    }
+}
+
+/// The kernel of a predefined operation on a predefined datatype.
+#[inline(always)]
+pub fn named_kernel(op: NamedOp, datatype: NamedDatatype) -> Result<&'static Kernel> {
+    /// The kernels that have been looked up.
     static KNOWN: [[OnceLock<Kernel>; NamedOp::ALL.len()]; NamedDatatype::ALL.len()] =
         [const { [const { OnceLock::new() }; _] }; _];
-    let named = NamedDatatype::from_handle(datatype).zip(NamedOp::from_handle(op));
-    let known = named.map(|(datatype, op)| &KNOWN[datatype as usize][op as usize]);
-    match known.and_then(OnceLock::get) {
-        Some(&kernel) => Ok(Reducer::Kernel(kernel)),
-        None => look_up(op, datatype).inspect(|reducer| {
-            if let (Some(known), &Reducer::Kernel(kernel)) = (known, reducer) {
-                known.get_or_init(|| kernel);
-            }
-        }),
+    #[cold]
+    #[inline(never)]
+    fn learn(op: NamedOp, datatype: NamedDatatype) -> Result<&'static Kernel> {
+        let kernel = kernels::find(op, datatype.class()).ok_or_else(|| undefined(op, datatype.name()))?;
+        Ok(KNOWN[datatype as usize][op as usize].get_or_init(|| kernel))
     }
+    KNOWN[datatype as usize][op as usize].get().map_or_else(|| learn(op, datatype), Ok)
+}
+
+/// The operation in the argument `op`, for a call that takes none of the program's.
+pub fn predefined(op: Handle) -> Result<NamedOp> {
+    NamedOp::from_handle(op)
+        .ok_or_else(|| MADE.get(op, "op").err().unwrap_or_else(|| error!(ERR_OP, "op is not a predefined operation")))
 }
 
 #[inline(never)]
@@ -73,17 +85,15 @@ fn look_up(op: Handle, datatype: Handle) -> Result<Reducer> {
 
 /// A datatype that wraps one element of a predefined one counts as that.
 fn kernel(op: NamedOp, datatype: &Datatype) -> Result<Kernel> {
-    let kernel = datatype.uniform().and_then(|named| kernels::find(op, named.class()));
-    kernel.filter(|kernel| kernel.size == datatype.size()).ok_or_else(|| {
-        let named = datatype.uniform().filter(|named| named.class().size() == datatype.size());
-        match op {
-            NamedOp::Replace | NamedOp::NoOp => error!(ERR_OP, "op is {}, which only one-sided calls take", op.name()),
-            _ => {
-                let datatype = named.map_or("a derived datatype", |named| named.name());
-                error!(ERR_OP, "op is {}, which is not defined for {datatype}", op.name())
-            }
-        }
-    })
+    let named = datatype.uniform().filter(|named| named.class().size() == datatype.size());
+    named_kernel(op, named.ok_or_else(|| undefined(op, "a derived datatype"))?).copied()
+}
+
+fn undefined(op: NamedOp, datatype: &str) -> Error {
+    match op {
+        NamedOp::Replace | NamedOp::NoOp => error!(ERR_OP, "op is {}, which only one-sided calls take", op.name()),
+        _ => error!(ERR_OP, "op is {}, which is not defined for {datatype}", op.name()),
+    }
 }
 
 /// `MPI_Reduce_local`.
