@@ -12,11 +12,11 @@ WAYS = {
 }
 
 
-def run(mpi, ranks, subject, way="cma"):
-    mpi.succeed(ranks, mpi.build(f"windows_{subject}.c", "-O1", "-pthread"), env=WAYS[way])
+def run(mpi, ranks, subject, way="cma", *arguments):
+    mpi.succeed(ranks, mpi.build(f"windows_{subject}.c", "-O1", "-pthread"), *arguments, env=WAYS[way])
 
 
-@pytest.mark.parametrize(("ranks", "way"), [(1, "cma"), (3, "cma")] + [(2, way) for way in WAYS])
+@pytest.mark.parametrize(("ranks", "way"), [(1, "cma"), (3, "ring")] + [(2, way) for way in WAYS if way != "ring"])
 def test_transfers_agree_with_a_model(mpi, ranks, way):
     run(mpi, ranks, "transfers", way)
 
@@ -29,6 +29,11 @@ def test_a_target_that_never_calls_the_library_is_not_waited_for(mpi, way):
 @pytest.mark.parametrize(("ranks", "way"), [(2, "cma"), (3, "ring"), (10, "cma")])
 def test_contention_loses_no_update_and_starves_nobody(mpi, ranks, way):
     run(mpi, ranks, "contention", way)
+
+
+@pytest.mark.parametrize(("subject", "way"), [("transfers", "cma"), ("transfers", "ring"), ("contention", "cma")])
+def test_a_window_may_span_jobs(mpi, subject, way):
+    run(mpi, 2, subject, way, "spawn")
 
 
 def test_a_window_describes_itself_and_names_bad_arguments(mpi):

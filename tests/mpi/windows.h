@@ -3,6 +3,7 @@
 #define WINDOWS_H
 
 #define _GNU_SOURCE
+#define OWN_MAIN
 #include "objects.h"
 #include <errno.h>
 #include <stdatomic.h>
@@ -10,7 +11,24 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define WORLD MPI_COMM_WORLD
+/* The world, or with an argument, that and one spawned process. */
+static MPI_Comm WORLD;
+
+static void test(void);
+
+int main(int argc, char **argv) {
+    MPI_Comm relatives;
+    OK(MPI_Init(&argc, &argv));
+    WORLD = MPI_COMM_WORLD;
+    OK(MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN));
+    OK(MPI_Comm_get_parent(&relatives));
+    if (argc > 1) OK(MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &relatives, MPI_ERRCODES_IGNORE));
+    if (relatives != MPI_COMM_NULL) OK(MPI_Intercomm_merge(relatives, argc == 1, &WORLD));
+    me = ASK(MPI_Comm_rank, WORLD);
+    ranks = ASK(MPI_Comm_size, WORLD);
+    test();
+    return MPI_Finalize();
+}
 
 enum kind { MALLOC, ALLOC_MEM, ALLOCATE, SHARED, BORROWED, ATTACHED_MALLOC, ATTACHED_ALLOC_MEM, KINDS };
 

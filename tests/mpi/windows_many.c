@@ -62,8 +62,18 @@ static void large(void) {
     CHECK(page_faults() - faults < 200 * 20);
 }
 
+/* Were each to move all the others, this would take far too long. */
+static void attachments(void) {
+    static char bytes[1 << 19];
+    struct window window = make(ATTACHED_MALLOC, 1);
+    for (int at = sizeof bytes; at--;) OK(MPI_Win_attach(window.win, bytes + at, 1));
+    for (size_t at = 0; at < sizeof bytes; at++) OK(MPI_Win_detach(window.win, bytes + at));
+    unmake(window);
+}
+
 static void test(void) {
     CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){1024, 1024}));
     many();
     large();
+    attachments();
 }

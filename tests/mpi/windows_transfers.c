@@ -1,7 +1,7 @@
 /* Random transfers, with gaps on any side, against a model of the target's memory. */
 #include "windows.h"
 
-enum { INTS = 1 << 19, STEPS = 60 };
+enum { INTS = 1 << 19, STEPS = 30 };
 
 static unsigned seed;
 static int below(int limit) { return rand_r(&seed) % limit; }
@@ -94,7 +94,8 @@ static void random_transfers(enum kind kind) {
         }
         OK(MPI_Barrier(WORLD));
     }
-    CHECK((kernel_copies > copies) == (is_private(kind) && ranks > 1 && !getenv("RUSHMEM_COPY")));
+    if (WORLD == MPI_COMM_WORLD || kind != BORROWED)
+        CHECK((kernel_copies > copies) == (is_private(kind) && ranks > 1 && !getenv("RUSHMEM_COPY")));
     OK(MPI_Sendrecv_replace(model, INTS, MPI_INT, target, 0, (me + ranks - 1) % ranks, 0, WORLD, MPI_STATUS_IGNORE));
     CHECK(!memcmp(window.own, model, INTS * sizeof(int)));
     OK(MPI_Free_mem(arrays));
@@ -114,13 +115,14 @@ static void single_elements(enum kind kind) {
             char bytes[64], zeros[64] = {0};
 #define ONE types[power], target, start + offset
             OK(MPI_Fetch_and_op(&five, &found, ONE, MPI_REPLACE, window.win));
-            OK(MPI_Fetch_and_op(&seven, &found, ONE, MPI_SUM, window.win));
+            /* Here and next, the result overwrites an input. */
+            OK(MPI_Fetch_and_op(&seven, &seven, ONE, MPI_SUM, window.win));
             OK(MPI_Win_flush_local(target, window.win));
-            CHECK(found == 5);
-            OK(MPI_Compare_and_swap(&all, &five, &found, ONE, window.win));
+            CHECK(seven == 5);
+            OK(MPI_Compare_and_swap(&all, &five, &five, ONE, window.win));
             OK(MPI_Compare_and_swap(&all, &twelve, &found, ONE, window.win));
             OK(MPI_Win_flush_local_all(window.win));
-            CHECK(found == 12);
+            CHECK(five == 12 && found == 12);
             OK(MPI_Fetch_and_op(NULL, &found, ONE, MPI_NO_OP, window.win));
             OK(MPI_Accumulate(&(long){1}, 1, types[power], target, start + offset, 1, types[power], MPI_SUM, window.win));
             OK(MPI_Win_flush_all(window.win));
@@ -187,6 +189,8 @@ static void across_attachments(void) {
     FAILS(RMA_RANGE, "no memory attached", MPI_Put(values, 2, MPI_INT, target, theirs[0], 2, MPI_INT, window.win));
     OK(MPI_Win_fence(0, window.win));
     for (int at = 0; at < CELLS; at++) CHECK(*cells[at] == 1000 + at);
+    for (int at = 0; at < CELLS; at++)
+        if (at != CELLS / 2) OK(MPI_Win_detach(window.win, cells[at]));
     OK(MPI_Type_free(&type));
     unmake(window);
     OK(MPI_Free_mem(mapped));

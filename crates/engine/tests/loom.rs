@@ -8,16 +8,22 @@ mod bias;
 mod doorbell;
 #[path = "../src/sync/errand.rs"]
 mod errand;
+#[path = "../src/sync/fair.rs"]
+mod fair;
 #[path = "../src/sync/gate.rs"]
 mod gate;
 #[path = "../src/sync/lane.rs"]
 mod lane;
+#[path = "../src/sync/latch.rs"]
+mod latch;
 #[path = "../src/sync/ticket.rs"]
 mod ticket;
 
 use doorbell::{Doorbell, Interest};
 use errand::Errand;
+use fair::{FairLock, Hold};
 use gate::{Gate, Round, Seat};
+use latch::{Latch, Presence};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{self, AtomicBool, AtomicU64, Ordering::*};
 use loom::thread;
@@ -279,4 +285,43 @@ fn a_biased_lock_admits_one_thread_while_its_bias_is_taken_away() {
             }
         },
     );
+}
+
+#[test]
+fn readers_of_a_fair_lock_never_meet_a_writer() {
+    model(2, <(FairLock, UnsafeCell<u8>)>::default, |(lock, value), me| {
+        for hold in [[Hold::Shared, Hold::Exclusive], [Hold::Exclusive, Hold::Shared]][me] {
+            let claim = lock.request(hold);
+            spin_until(|| lock.is_granted(claim));
+            // Loom checks that there is no race.
+            if hold == Hold::Shared {
+                value.with(drop)
+            } else {
+                value.with_mut(drop)
+            }
+            lock.release(hold);
+        }
+    });
+}
+
+#[test]
+fn a_loop_under_a_latch_never_meets_an_atomic() {
+    model(2, <(Latch, Presence, UnsafeCell<u8>)>::default, |(latch, presence, value), me| {
+        for _ in 0..2 {
+            if me == 1 && presence.enter(me, latch, 0) {
+                // To loom, an atomic is like a read: it may race only with others of its kind.
+                value.with(drop);
+                presence.leave();
+                continue;
+            }
+            spin_until(|| latch.try_take());
+            if me == 1 {
+                latch.enrolled.add(me);
+            } else {
+                latch.enrolled.take(2).into_iter().flatten().for_each(|_| spin_until(|| !presence.is_at(0)));
+                value.with_mut(drop);
+            }
+            latch.release();
+        }
+    });
 }

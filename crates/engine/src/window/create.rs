@@ -142,12 +142,11 @@ impl Window {
             gather(circle, surveyed.as_ref().map(|_| 1u8).map_err(Clone::clone), |&flag| flag == 0)?;
         }
         let (members, joint) = surveyed?;
-        let (has_stores, flushes, round, due) = Default::default();
+        let (tally, round, due) = Default::default();
         Ok(Self {
             me,
             control: members[me].control,
-            has_stores,
-            flushes,
+            tally,
             job: runtime.job,
             runtime,
             // SAFETY: that is the first member's block, whose view the window keeps.

@@ -6,6 +6,7 @@ use super::transfer::Spot;
 use super::{Hold, Window, private};
 use crate::datatype::Buffer;
 use crate::memory::{Place, View};
+use crate::runtime::Runtime;
 use crate::sync::Biased;
 use crate::{RANK, Result};
 use rustc_hash::FxHashMap;
@@ -22,10 +23,68 @@ pub struct Attachments {
 
 #[derive(Default)]
 struct Own {
-    /// The table in the directory, and how many areas it has room for.
-    table: Option<(Block, usize)>,
+    table: Table,
     /// Attachments of no bytes, which would only be in the way there.
     empty: Vec<usize>,
+}
+
+/// Sorted areas in shared memory. It has room at both ends, as programs tend to attach and detach in order of address.
+#[derive(Default)]
+struct Table {
+    block: Option<Block>,
+    room: usize,
+    used: Range<usize>,
+}
+
+impl Table {
+    fn slots(&mut self) -> &mut [Area] {
+        // SAFETY: the block has that room, any bytes are an area, and other members read only under the lock.
+        let slots = |block: &Block| unsafe { std::slice::from_raw_parts_mut(block.address as *mut Area, self.room) };
+        self.block.as_ref().map_or(&mut [], slots)
+    }
+
+    fn areas(&self) -> &[Area] {
+        // SAFETY: the block has those areas.
+        let all = |block: &Block| unsafe { std::slice::from_raw_parts(block.address as *const Area, self.used.end) };
+        self.block.as_ref().map_or(&[], |block| &all(block)[self.used.clone()])
+    }
+
+    fn insert(&mut self, runtime: &'static Runtime, index: usize, area: Area) -> Result<()> {
+        let count = self.used.len();
+        if self.used.start == 0 || self.used.end == self.room {
+            let (margin, room) = (count + 1, 3 * count + 2);
+            let block = Some(Block::new(runtime, room * size_of::<Area>(), 1)?);
+            let old = std::mem::replace(self, Self { block, room, used: margin..margin + count });
+            self.slots()[margin..margin + count].copy_from_slice(old.areas());
+        }
+        let Range { start, end } = self.used;
+        if index < count / 2 {
+            self.slots().copy_within(start..start + index, start - 1);
+            self.used.start -= 1;
+        } else {
+            self.slots().copy_within(start + index..end, start + index + 1);
+            self.used.end += 1;
+        }
+        let at = self.used.start + index;
+        self.slots()[at] = area;
+        Ok(())
+    }
+
+    fn remove(&mut self, index: usize) {
+        let Range { start, end } = self.used;
+        if index < self.used.len() / 2 {
+            self.slots().copy_within(start..start + index, start + 1);
+            self.used.start += 1;
+        } else {
+            self.slots().copy_within(start + index + 1..end, start + index);
+            self.used.end -= 1;
+        }
+    }
+
+    /// That of the first area.
+    fn place(&self) -> u64 {
+        self.block.as_ref().map_or(0, |block| block.place.0 + (self.used.start * size_of::<Area>()) as u64)
+    }
 }
 
 #[derive(Default)]
@@ -60,36 +119,15 @@ impl Window {
         self.attachments.as_ref().expect("the window is dynamic")
     }
 
-    /// Lets `edit` change this member's table. It gets the areas, and returns where to cut one out or put one in.
-    fn edit(&self, own: &mut Own, edit: impl FnOnce(&[Area]) -> Result<(usize, Option<Area>)>) -> Result<()> {
+    /// Changes this member's table while no other reads it.
+    fn edit(&self, table: &mut Table, edit: impl FnOnce(&mut Table) -> Result<()>) -> Result<()> {
         let directory = &self.control.directory;
-        let (count, room) = (directory.count.load(Relaxed), own.table.as_ref().map_or(0, |table| table.1));
-        let old = own.table.as_ref().map_or(std::ptr::dangling_mut(), |table| table.0.address as *mut Area);
-        // SAFETY: the table has that many areas, and only the holder of `own` writes it.
-        let (index, added) = edit(unsafe { std::slice::from_raw_parts(old, count) })?;
-        let wider = (added.is_some() && count == room).then_some((2 * room).max(4));
-        let wider = wider.map(|room| Block::new(self.runtime, room * size_of::<Area>(), 1).map(|block| (block, room)));
-        let wider = wider.transpose()?;
-        let table = wider.as_ref().map_or(old, |table| table.0.address as *mut Area);
         self.acquire(&directory.queue, Hold::Exclusive)?;
-        // SAFETY: the table has room for the areas, and no member reads it now.
-        unsafe {
-            if let Some(wider) = wider {
-                table.copy_from(old, count);
-                directory.table.store(own.table.insert(wider).0.place.0, Relaxed);
-            }
-            if let Some(area) = added {
-                table.add(index + 1).copy_from(table.add(index), count - index);
-                table.add(index).write(area);
-                directory.count.store(count + 1, Relaxed);
-            } else {
-                table.add(index).copy_from(table.add(index + 1), count - index - 1);
-                directory.count.store(count - 1, Relaxed);
-                self.control.notices.detached.fetch_add(1, Release);
-            }
-        }
+        let result = edit(table);
+        directory.table.store(table.place(), Relaxed);
+        directory.count.store(table.used.len(), Relaxed);
         self.release(&directory.queue, Hold::Exclusive);
-        Ok(())
+        result
     }
 
     /// Adds `len` bytes to a dynamic window.
@@ -102,20 +140,17 @@ impl Window {
             own.empty.push(address);
             return Ok(());
         }
-        let area = Area::of(self.runtime, address, len);
-        self.edit(own, |areas| {
-            let index = areas.partition_point(|other| other.end() <= address);
-            if let Some(other) = areas.get(index).filter(|other| other.address < area.end()) {
-                let Area { address, len, .. } = *other;
-                return Err(error!(Address, "the memory overlaps the {len} bytes that are attached at {address:#x}"));
-            }
-            // A transfer that spans several areas takes the way of private memory.
-            let peers = self.members.iter().map(|member| member.peer);
-            if self.size() > 1 && (!areas.is_empty() || area.is_private(self.job, peers)) {
-                private::serve(self.runtime, &self.control)?;
-            }
-            Ok((index, Some(area)))
-        })
+        let (area, areas) = (Area::of(self.runtime, address, len), own.table.areas());
+        let index = areas.partition_point(|other| other.end() <= address);
+        if let Some(&Area { address, len, .. }) = areas.get(index).filter(|other| other.address < area.end()) {
+            return Err(error!(Address, "the memory overlaps the {len} bytes that are attached at {address:#x}"));
+        }
+        // A transfer that spans several areas takes the way of private memory.
+        let peers = self.members.iter().map(|member| member.peer);
+        if self.size() > 1 && (!areas.is_empty() || area.is_private(self.job, peers)) {
+            private::serve(self.runtime, &self.control)?;
+        }
+        self.edit(&mut own.table, |table| table.insert(self.runtime, index, area))
     }
 
     /// Undoes an attachment at `address`.
@@ -125,9 +160,12 @@ impl Window {
             own.empty.swap_remove(index);
             return Ok(());
         }
-        self.edit(own, |areas| match areas.binary_search_by_key(&address, |area| area.address) {
-            Ok(index) => Ok((index, None)),
-            Err(_) => Err(error!(Address, "no memory is attached at {address:#x}")),
+        let index = own.table.areas().binary_search_by_key(&address, |area| area.address);
+        let index = index.map_err(|_| error!(Address, "no memory is attached at {address:#x}"))?;
+        self.edit(&mut own.table, |table| {
+            table.remove(index);
+            self.control.notices.detached.fetch_add(1, Release);
+            Ok(())
         })
     }
 

@@ -24,6 +24,7 @@ use crate::memory::View;
 use crate::runtime::Runtime;
 use crate::sync::Gate;
 use control::Control;
+use crossbeam_utils::CachePadded;
 use dynamic::Attachments;
 use memory::{Block, Region};
 use std::sync::OnceLock;
@@ -34,9 +35,8 @@ pub struct Window {
     members: Box<[Member]>,
     me: usize,
     control: Control,
-    /// Whether there have been plain stores since the last flush.
-    has_stores: AtomicBool,
-    flushes: AtomicU8,
+    /// Apart, because all threads write it.
+    tally: CachePadded<Tally>,
     job: &'static Job,
     runtime: &'static Runtime,
     gate: Gate<'static>,
@@ -49,6 +49,13 @@ pub struct Window {
     /// The one block of all members whose parts are joined.
     _joint: Option<View>,
     _ties: Vec<Tie>,
+}
+
+#[derive(Default)]
+struct Tally {
+    /// Whether there have been plain stores since the last flush.
+    has_stores: AtomicBool,
+    flushes: AtomicU8,
 }
 
 /// What one member knows of another, or of itself.

@@ -4,6 +4,7 @@ use super::control::Control;
 use super::memory::Block;
 use super::{Member, Window};
 use crate::Result;
+use crate::copy::{self, Flow};
 use crate::datatype::Buffer;
 use crate::memory::{Place, View};
 use crate::os::cma::{self, MOST_RUNS, Run};
@@ -31,6 +32,30 @@ pub fn serve(runtime: &'static Runtime, control: &Control) -> Result<()> {
     };
     control.notices.mailbox.store(kept.insert(block).place.0, Release);
     Ok(())
+}
+
+/// The kernel takes at least as long to start on a run as to copy this many bytes.
+const RUN_COST: usize = 256;
+
+/// Fetches runs that lie close together as one. False if they do not, or that fails, as it may in a gap.
+unsafe fn fetch_with_gaps(pid: i32, mut own: *mut u8, runs: &[Run]) -> bool {
+    let start = runs.iter().map(|run| run.iov_base.addr()).min().unwrap_or(0);
+    let len = runs.iter().map(|run| run.iov_base.addr() + run.iov_len - start).max().unwrap_or(0);
+    if len > (runs.len() - 1) * RUN_COST {
+        return false;
+    }
+    let mut whole = Vec::<u8>::with_capacity(len);
+    // SAFETY: the vector has the room, every run lies within it, and the caller vouches for `own`.
+    unsafe {
+        if cma::copy(pid, whole.as_mut_ptr(), start, len, false).is_err() {
+            return false;
+        }
+        for &Run { iov_base, iov_len } in runs {
+            copy::bytes(own, whole.as_ptr().add(iov_base.addr() - start), iov_len, Flow::Local);
+            own = own.add(iov_len);
+        }
+    }
+    true
 }
 
 impl Window {
@@ -103,6 +128,9 @@ impl Window {
                 && let Some(job) = job_with_helper(rank)
                 && (Transfer { own, other: End::Private(iov_base.addr()), rank, len, is_outward }).share(job)
             {
+                return Ok(());
+            }
+            if !is_outward && fetch_with_gaps(pid, own, runs) {
                 return Ok(());
             }
             cma::copy_runs(pid, own, runs, is_outward)

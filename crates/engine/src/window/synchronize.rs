@@ -148,7 +148,7 @@ impl Window {
     /// Call after plain stores to a member's memory.
     #[inline(always)]
     pub(super) fn note_stores(&self) {
-        self.has_stores.store(true, Release);
+        self.tally.has_stores.store(true, Release);
     }
 
     /// Makes this thread's transfers visible before anything later.
@@ -156,8 +156,8 @@ impl Window {
     pub fn flush(&self) {
         // On x86, stores land in order, and an atomic instruction is a fence. So if another thread has cleared our
         // note, what we stored before it has landed.
-        if !cfg!(target_arch = "x86_64") || self.has_stores.load(Relaxed) {
-            self.has_stores.store(false, Relaxed);
+        if !cfg!(target_arch = "x86_64") || self.tally.has_stores.load(Relaxed) {
+            self.tally.has_stores.store(false, Relaxed);
             rma::quiet();
         }
         self.pace();
@@ -166,8 +166,8 @@ impl Window {
     /// For calls that programs repeat while they wait for another rank, which may need our messages or our CPU.
     #[inline(always)]
     pub fn pace(&self) {
-        let flushes = self.flushes.load(Relaxed).wrapping_add(1);
-        self.flushes.store(flushes, Relaxed);
+        let flushes = self.tally.flushes.load(Relaxed).wrapping_add(1);
+        self.tally.flushes.store(flushes, Relaxed);
         if flushes == 0 {
             self.give_way();
         }

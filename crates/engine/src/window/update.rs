@@ -81,6 +81,32 @@ unsafe fn update_run(address: *mut u8, len: usize, update: Update, operand: *con
     true
 }
 
+/// The size of the longest element.
+const LONGEST: usize = 32;
+
+/// Lets `work` use copies of the inputs if they could be one element. Programs often have the result overwrite one of
+/// them, which is harmless for a word, and so should not depend on the kind of memory.
+#[inline(always)]
+unsafe fn with_inputs<T>(
+    update: Update,
+    operand: *const u8,
+    len: usize,
+    work: impl FnOnce(Update, *const u8) -> T,
+) -> T {
+    if len > LONGEST || matches!(update, Update::Fetch) {
+        return work(update, operand);
+    }
+    let mut copies = [[0; LONGEST]; 2];
+    let [own_operand, own_expected] = copies.each_mut().map(|copy| copy.as_mut_ptr());
+    // SAFETY: the caller vouches for the inputs, which fit.
+    unsafe {
+        copy::bytes(own_operand, operand, len, Flow::Local);
+        let Update::ReplaceIf(expected) = update else { return work(update, own_operand) };
+        copy::bytes(own_expected, expected, len, Flow::Local);
+    }
+    work(Update::ReplaceIf(own_expected), own_operand)
+}
+
 impl Window {
     #[inline(always)]
     fn take_latch(&self, member: usize) -> Result<()> {
@@ -205,10 +231,14 @@ impl Window {
         result: Option<*mut u8>,
     ) -> Result<()> {
         for (offset, len) in parts(len) {
+            let (address, operand) = (address.wrapping_add(offset), operand.wrapping_add(offset));
             // SAFETY: the part lies within the ranges for which the caller vouches.
             self.alone(member, || unsafe {
-                result.inspect(|result| copy::bytes(result.add(offset), address.add(offset), len, Flow::In));
-                update_run(address.add(offset), len, update, operand.wrapping_add(offset));
+                let Some(result) = result else { return update_run(address, len, update, operand) };
+                with_inputs(update, operand, len, |update, operand| {
+                    copy::bytes(result.add(offset), address, len, Flow::In);
+                    update_run(address, len, update, operand)
+                })
             })?;
         }
         Ok(())
@@ -263,8 +293,10 @@ impl Spot<'_> {
                         return self.exchange((offset, len), operand, true);
                     }
                     self.exchange((offset, len), elements, false)?;
-                    result.inspect(|result| result.write(offset, elements, len, Flow::Local));
-                    let has_changed = update_run(elements, len, update, operand);
+                    let has_changed = with_inputs(update, operand, len, |update, operand| {
+                        result.inspect(|result| result.write(offset, elements, len, Flow::Local));
+                        update_run(elements, len, update, operand)
+                    });
                     if has_changed { self.exchange((offset, len), elements, true) } else { Ok(()) }
                 })??;
             }
