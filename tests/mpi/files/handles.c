@@ -2,7 +2,7 @@
 #include "files.h"
 
 #define OPEN(name, amode) MPI_File_open(MPI_COMM_WORLD, name, amode, MPI_INFO_NULL, &file)
-#define VIEW(displacement, etype, filetype) MPI_File_set_view(file, displacement, etype, filetype, "native", MPI_INFO_NULL)
+#define VIEW(start, etype, filetype) MPI_File_set_view(file, start, etype, filetype, "native", MPI_INFO_NULL)
 
 static void opening(void) {
     MPI_File file;

@@ -1,10 +1,10 @@
 /* external32, and representations of the program's own. */
 #include "files.h"
 
-#define BOTH(call)                                      \
-    for (int side = 0; side < 2; side++) {              \
+#define BOTH(call)                                           \
+    for (int side = 0; side < 2; side++) {                   \
         MPI_Datatype old = types[side], *new = &types[side]; \
-        OK(call);                                       \
+        OK(call);                                            \
     }
 
 /* Wraps two datatypes in the same constructor. Distances in bytes suit the first. */
@@ -14,7 +14,7 @@ static void wrap(MPI_Datatype types[2], int kind) {
     const int lengths[] = {2, 1}, places[] = {1, 4}, sizes[] = {3, 5}, grid[] = {1, 2};
     const int kinds[] = {MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC}, blocks[] = {MPI_DISTRIBUTE_DFLT_DARG, 2};
     const MPI_Aint bytes[] = {4, 3 * extent + 8};
-    const MPI_Count large_lengths[] = {2, 1}, large_places[] = {1, 4}, large_sizes[] = {3, 5};
+    const MPI_Count large_lengths[] = {2, 1}, starts[] = {1, 4}, large_sizes[] = {3, 5};
     if (kind == 0) BOTH(MPI_Type_dup(old, new));
     if (kind == 1) BOTH(MPI_Type_contiguous(3, old, new));
     if (kind == 2) BOTH(MPI_Type_vector(3, 2, 4, old, new));
@@ -28,7 +28,7 @@ static void wrap(MPI_Datatype types[2], int kind) {
     if (kind == 10) BOTH(MPI_Type_create_subarray(2, sizes, lengths, places, MPI_ORDER_C, old, new));
     if (kind == 11) BOTH(MPI_Type_create_darray(2, 1, 2, sizes, kinds, blocks, grid, MPI_ORDER_FORTRAN, old, new));
     if (kind == 12) BOTH(MPI_Type_create_hvector_c(2, 3, bytes[1], old, new));
-    if (kind == 13) BOTH(MPI_Type_create_subarray_c(2, large_sizes, large_lengths, large_places, MPI_ORDER_C, old, new));
+    if (kind == 13) BOTH(MPI_Type_create_subarray_c(2, large_sizes, large_lengths, starts, MPI_ORDER_C, old, new));
 }
 
 /* A long has the size of an int in external32, so the same constructors put both in the same places. */

@@ -97,8 +97,10 @@ static void writers_keep_out_of_each_others_gaps(void) {
         interleave(files[thread], MPI_INT, me * THREADS + thread, ranks * THREADS, "native");
     }
     meet();
-    for (long thread = 0; thread < THREADS; thread++) pthread_create(&threads[thread], NULL, write_alone, (void *)thread);
-    for (long thread = 0; thread < THREADS; thread++) pthread_join(threads[thread], NULL), MPI_File_close(&files[thread]);
+    for (long thread = 0; thread < THREADS; thread++)
+        pthread_create(&threads[thread], NULL, write_alone, (void *)thread);
+    for (long thread = 0; thread < THREADS; thread++)
+        OK(pthread_join(threads[thread], NULL) || MPI_File_close(&files[thread]));
     check_numbers("gaps", ranks * THREADS * COUNT);
     meet();
     if (me == 0) OK(MPI_File_delete("gaps", MPI_INFO_NULL));

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { CASES = 240, LARGEST = 400 << 10, BLANK = 255 };
+enum { CASES = 300, LARGEST = 400 << 10, BLANK = 255 };
 
 static int me, ranks;
 
@@ -65,11 +65,12 @@ static bool is_usable(const Access *access) {
     return is_apart;
 }
 
-static Access random_access(void) {
+static Access random_access(long shift) {
     for (;;) {
         Access access = {.file = random_filetype(between(0, 1)), .memory = random_model(between(0, 2))};
         const Model *memory = &access.memory;
-        access.displacement = between(0, 5000), access.skip = between(0, 1) * between(0, 3 * access.file.size);
+        access.displacement = shift + between(0, 5000);
+        access.skip = between(0, 1) * between(0, 3 * access.file.size);
         access.count = between(0, 9) ? 1 + between(0, 30000) / greater(memory->size, 40) : 0;
         if (memory->size < 40) access.count *= between(1, 8);
         access.len = access.count * memory->size;
@@ -116,8 +117,13 @@ static void try_case(MPI_File file, int descriptor) {
     memset(expected, 0, LARGEST), memset(expected, BLANK, size);
     if (me == 0) CHECK(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, expected, size, 0) == size);
     Access own = {0};
+    /* Views that are alike but for a small shift interleave, so that collectives exchange data. */
+    const bool are_alike = between(0, 2);
+    const long shift = between(1, 9);
+    const uint64_t first_seed = seed;
     for (int rank = 0; rank < ranks; rank++) {
-        Access access = random_access();
+        if (are_alike) seed = first_seed;
+        Access access = random_access(rank * shift);
         for (long index = 0; index < access.len; index++) {
             expected[access.in_file[index]] = value_at(access.in_file[index]);
             size = greater(size, access.in_file[index] + 1);

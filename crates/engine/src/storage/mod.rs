@@ -112,12 +112,11 @@ impl Storage {
     /// Gets disk space for the first `size` bytes, which must be at most `i64::MAX`.
     pub fn allocate(&self, size: u64) -> io::Result<()> {
         // SAFETY: it takes no pointer.
-        self.changed(retry(|| {
-            match (size > 0).then(|| unsafe { libc::posix_fallocate(self.file.as_raw_fd(), 0, size as _) }) {
-                None | Some(0) => Ok(()),
-                Some(code) => Err(io::Error::from_raw_os_error(code)),
-            }
-        }))
+        let call = || match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), 0, size as _) } {
+            0 => Ok(()),
+            code => Err(io::Error::from_raw_os_error(code)),
+        };
+        if size == 0 { Ok(()) } else { self.changed(retry(call)) }
     }
 
     /// Waits until this process's changes are on the disk. If it has made none, there is no system call.

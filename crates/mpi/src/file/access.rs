@@ -180,7 +180,7 @@ impl<'a> Access<'a> {
         result.and_then(|bytes| served.map(|()| bytes))
     }
 
-    /// Moves the data. `is_wanted` says, before and after, whether other ranks expect this one at a collective transfer.
+    /// Moves the data. `is_wanted` says, before and after, whether other ranks expect this one to join them.
     fn carry(&self, position: u64, is_wanted: &mut bool) -> Result<usize> {
         let (Self { file, view, direction, .. }, data) = (self, self.data.as_ref().map_err(Clone::clone)?);
         let mut transfer = |skipped: usize, buffer: &Buffer, goes_on: bool| {

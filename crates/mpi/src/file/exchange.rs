@@ -1,5 +1,5 @@
-//! Collective transfers. If the ranks' pieces are small and interleaved, the file is dealt out in windows, and each rank
-//! reads or writes one window at a time for all. Otherwise each rank moves its own.
+//! Collective transfers. If the ranks' pieces are small and interleaved, the file is dealt out in windows, and each
+//! rank reads or writes one window at a time for all. Otherwise each rank moves its own.
 
 use super::Direction;
 use super::agreement::agree;
@@ -61,8 +61,8 @@ impl Deal {
 }
 
 impl Transfer<'_> {
-    /// Collective, and otherwise as [`Self::directly`]. `goes_on` says whether this rank has another transfer to make in
-    /// this call, and is changed to say whether any has.
+    /// Collective, and otherwise as [`Self::directly`]. `goes_on` says whether this rank has another transfer to make
+    /// in this call, and is changed to say whether any has.
     pub fn together(self, goes_on: &mut bool) -> Result<usize> {
         let Self { file, view, direction, position, buffer } = self;
         let hints = lock(&file.state).hints;
