@@ -2,6 +2,7 @@
 
 use crate::abi::{COMM_SELF, COMM_WORLD, ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_ARE_FATAL, ERRORS_RETURN};
 use crate::abi::{Handle, HandlePlace, is_standard, present};
+use crate::binding::{Callback, Convention, function};
 use crate::comm::Comm;
 use crate::counted::{CountedTable, Hold};
 use crate::table::{Kind, slot_of};
@@ -9,9 +10,13 @@ use crate::{Error, Result, codes, engine, file, lock, session, window};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fmt::Display;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-type Function = unsafe extern "C" fn(*mut u8, *mut c_int, ...);
+type Function = Arc<Callback>;
+
+type Plain = unsafe extern "C" fn(*mut u8, *mut c_int, ...);
+type WithState = unsafe extern "C" fn(usize, c_int, usize);
+type Caller = unsafe extern "C" fn(c_int, *mut u8, *mut c_int, usize);
 
 /// Each with the kind of object that it is for.
 static FUNCTIONS: CountedTable<(Kind, Function)> = CountedTable::new(Kind::Errhandler);
@@ -71,14 +76,27 @@ impl Errhandler {
 
     /// Returns the code, which a function of the program's may change.
     fn invoke(&self, owner: Handle, mut code: c_int, routine: &str, message: &dyn Display) -> c_int {
-        let function = match self {
+        let (kind, callback) = match self {
             Self::Initial | Self::Fatal | Self::Abort => abort(routine, message),
             Self::Return => return code,
-            Self::Function(function) => function.1,
-            Self::Bequeathed(function) => *function,
+            Self::Function(function) => (function.0, &function.1),
+            Self::Bequeathed(function) => (Kind::Comm, function),
         };
         // SAFETY: the program vouches for its function.
-        owner.lend(|owner| unsafe { function(owner, &mut code) });
+        owner.lend(|place| unsafe {
+            match callback.convention() {
+                Convention::Plain => function::<Plain>(callback.address)(place, &mut code),
+                Convention::WithState(state) => function::<WithState>(callback.address)(owner.word(), code, state),
+                Convention::Through(caller) => {
+                    let kind = match kind {
+                        Kind::Comm => 0,
+                        Kind::File => 1,
+                        _ => 2,
+                    };
+                    function::<Caller>(caller)(kind, place, &mut code, callback.address);
+                }
+            }
+        });
         code
     }
 }
@@ -89,8 +107,15 @@ fn abort(routine: &str, message: &dyn Display) -> ! {
 
 pub unsafe fn create(kind: Kind, function: *mut u8) -> Result<Handle> {
     present(function, "the handler's function")?;
-    // SAFETY: the program passes a function of this type.
-    FUNCTIONS.insert((kind, unsafe { std::mem::transmute::<*mut u8, Function>(function) }))
+    adopt(kind, Callback::plain(function))
+}
+
+pub fn adopt(kind: Kind, callback: Callback) -> Result<Handle> {
+    FUNCTIONS.insert((kind, callback.into()))
+}
+
+pub fn call_through(errhandler: Handle, caller: *mut u8) -> Result<()> {
+    FUNCTIONS.get(errhandler, "errhandler")?.1.call_through(caller)
 }
 
 pub fn free(place: HandlePlace) -> Result<()> {
@@ -132,7 +157,7 @@ static BEQUEATHED: Mutex<BTreeMap<u32, (Handle, Errhandler)>> = Mutex::new(BTree
 pub fn bequeath(comm: &Comm) {
     let handler = match comm.errhandler() {
         Errhandler::Initial => return,
-        Errhandler::Function(function) => Errhandler::Bequeathed(function.1),
+        Errhandler::Function(function) => Errhandler::Bequeathed(function.1.clone()),
         handler => handler,
     };
     lock(&BEQUEATHED).insert(slot_of(comm.handle), (comm.handle, handler));

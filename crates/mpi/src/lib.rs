@@ -11,6 +11,7 @@ mod error;
 mod abi;
 mod about;
 mod attribute;
+mod binding;
 mod buffered;
 mod codes;
 mod collective;

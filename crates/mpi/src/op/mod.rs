@@ -1,7 +1,7 @@
 //! Reduction operations.
 
 mod kernels;
-mod user;
+pub mod user;
 
 use crate::abi::{Handle, HandlePlace, NamedDatatype, NamedOp, OP_NULL, present};
 use crate::datatype::{self, Datatype};
@@ -109,7 +109,7 @@ pub unsafe fn reduce_local(input: *const u8, in_out: *mut u8, count: i64, dataty
         return Err(error!(ERR_BUFFER, "inbuf and inoutbuf are the same"));
     }
     let Some(named) = NamedOp::from_handle(op) else {
-        let function = MADE.get(op, "op")?.function;
+        let function = MADE.get(op, "op")?.function.clone();
         // SAFETY: as the caller promises.
         unsafe { function.call(input, in_out, count as usize, datatype, elements.extent()) };
         return Ok(());

@@ -1,7 +1,9 @@
 //! Calls a program's function, which expects elements laid out as their datatype says.
 
+use super::{MADE, Op};
 use crate::Result;
 use crate::abi::Handle;
+use crate::binding::{Callback, Convention, function};
 use crate::counted::Hold;
 use crate::datatype::{self, Datatype, Definition};
 use crate::engine::copy::Flow;
@@ -19,10 +21,22 @@ const ALIGNMENT: usize = 64;
 
 /// The count is an `int` or an `MPI_Count`, of which the low half comes first.
 type Pointer = unsafe extern "C" fn(input: *const u8, in_out: *mut u8, count: *mut i64, datatype: *mut u8);
+type WithState = unsafe extern "C" fn(*const u8, *mut u8, i64, Handle, usize);
+type Caller = unsafe extern "C" fn(*const u8, *mut u8, c_int, Handle, usize);
 
-#[derive(Clone, Copy)]
+/// Makes an operation of a binding library's function.
+pub fn adopt(callback: Callback, commutes: bool) -> Result<Handle> {
+    // Those libraries narrow the count to what their languages take.
+    MADE.insert(Op { function: Function { callback: callback.into(), most: c_int::MAX as usize }, commutes })
+}
+
+pub fn call_through(op: Handle, caller: *mut u8) -> Result<()> {
+    MADE.get(op, "op")?.function.callback.call_through(caller)
+}
+
+#[derive(Clone)]
 pub struct Function {
-    pointer: Pointer,
+    callback: Arc<Callback>,
     /// The greatest count that it takes.
     most: usize,
 }
@@ -31,27 +45,41 @@ impl Function {
     /// # Safety
     /// `address` must be that of an `MPI_User_function` or, if `large`, an `MPI_User_function_c`.
     pub unsafe fn new(address: *mut u8, large: bool) -> Self {
-        // SAFETY: as the caller promises.
-        let pointer = unsafe { std::mem::transmute::<*mut u8, Pointer>(address) };
-        Self { pointer, most: if large { usize::MAX } else { c_int::MAX as usize } }
+        Self { callback: Callback::plain(address).into(), most: if large { usize::MAX } else { c_int::MAX as usize } }
     }
 
     /// # Safety
     /// Both arrays must have `count` elements of the datatype, which has this extent.
-    pub unsafe fn call(self, left: *const u8, right: *mut u8, count: usize, datatype: Handle, extent: i64) {
+    pub unsafe fn call(&self, left: *const u8, right: *mut u8, count: usize, datatype: Handle, extent: i64) {
         for done in (0..count).step_by(self.most) {
             let (offset, mut part) = (done as isize * extent as isize, self.most.min(count - done) as i64);
             let (left, right) = (left.wrapping_offset(offset), right.wrapping_offset(offset));
-            // SAFETY: as the caller promises.
-            datatype.lend(|datatype| unsafe { (self.pointer)(left, right, &mut part, datatype) });
+            let address = self.callback.address;
+            // SAFETY: as the caller promises. Whoever made the operation vouches for its function.
+            unsafe {
+                match self.callback.convention() {
+                    Convention::Plain => {
+                        datatype.lend(|datatype| function::<Pointer>(address)(left, right, &mut part, datatype))
+                    }
+                    Convention::WithState(state) => function::<WithState>(address)(left, right, part, datatype, state),
+                    Convention::Through(caller) => {
+                        function::<Caller>(caller)(left, right, part as c_int, datatype, address)
+                    }
+                }
+            }
         }
     }
 
-    pub fn reducer(self, handle: Handle) -> Result<Reducer> {
+    pub fn reducer(&self, handle: Handle) -> Result<Reducer> {
         let datatype = datatype::get(handle)?;
         let layout = datatype.layout("the reduction")?.clone();
-        let bound =
-            Bound { function: self, handle, definition: Arc::clone(datatype), layout, _hold: datatype::hold(handle)? };
+        let bound = Bound {
+            function: self.clone(),
+            handle,
+            definition: Arc::clone(datatype),
+            layout,
+            _hold: datatype::hold(handle)?,
+        };
         // Later there is no way to fail. A datatype of absolute addresses can span more than the machine has.
         let (_, span) = bound.reach(1);
         if !datatype.is_plain() && span > PART && Vec::<u8>::new().try_reserve(span.saturating_mul(2)).is_err() {

@@ -8,7 +8,7 @@ pub mod many;
 mod object;
 pub mod partitioned;
 
-pub use general::{complete_general, start_general};
+pub use general::{complete_general, set_fortran, start_general};
 pub use object::{Activity, persistent, start};
 
 use crate::abi::{ANY_TAG, Handle, HandlePlace, PROC_NULL, REQUEST_NULL, Status, StatusPlace};
@@ -155,6 +155,11 @@ pub fn test(
     let is_over = attempt(|| request.is_over().filter(|&is_over| is_over)).is_some() || request.is_over().is_none();
     flag.set(is_over.into());
     if is_over { request.conclude(place, status) } else { Ok(()) }
+}
+
+/// Makes no progress. What is not an active request counts as complete.
+pub fn is_complete(handle: Handle) -> bool {
+    Request::get(handle, "request").ok().and_then(Request::is_over) != Some(false)
 }
 
 pub fn cancel(handle: Handle) -> Result<()> {
