@@ -18,7 +18,6 @@ NOT_CONSTANTS = re.compile(
 SYMBOLIC = re.compile(
     r"MPI_(\w*DUP_FN|UNWEIGHTED|WEIGHTS_EMPTY|T_PVAR_ALL_HANDLES|F(08)?_STATUS\w*_IGNORE|AINT_FMT\w+)"
 )
-PARTITIONED = re.compile(r"P?MPI_P(send|recv)_init")
 HANDLES = "Comm Datatype Errhandler File Group Info Message Op Request Session Win".split()  # noqa: SIM905
 TOOL_TYPES = "enum cvar_handle pvar_handle pvar_session event_registration event_instance cb_safety source_order"
 TYPES = [*HANDLES, "Aint", "Count", "Offset", "Status", *(f"T_{name}" for name in TOOL_TYPES.split())]
@@ -88,8 +87,11 @@ def test_every_prototype_and_typedef_is_the_references(ours, reference, abi):
     typedefs = [line for line in typedefs if not line.endswith((" MPI_T_cb_safety;", " MPI_T_source_order;"))]
     assert "PMPI_Init" in prototypes and len(typedefs) > 40
     if abi == "standard":
-        # MPICH's header departs from the Forum's here.
-        prototypes = {name: text for name, text in prototypes.items() if not PARTITIONED.match(name)}
+        # MPICH's header gives these an MPI_Count, where the Forum's has an int and large-count forms.
+        for name in [f"{prefix}_P{verb}_init" for prefix in ("MPI", "PMPI") for verb in ("send", "recv")]:
+            large = prototypes.pop(f"{name}_c").replace("_c(", "(")
+            assert prototypes[name] == large.replace("MPI_Count", "int")
+            prototypes[name] = large
     uses = [f"#undef {name}\nvoid *use_{name} = &{name};" for name in prototypes]
     reference.compile("\n".join([*uses, *typedefs, *prototypes.values()]), "-fsyntax-only", "-Wall", "-Werror")
 
@@ -100,8 +102,22 @@ def test_the_libraries_export_exactly_what_the_header_declares(rushmem, ours, ab
     for library in LIBRARIES[abi]:
         exported = symbols(rushmem.prefix / "lib" / library, "--dynamic", "--defined-only")
         variables = set(re.findall(r"MPI_[A-Z0-9_]+\b", "".join(re.findall("extern.*", ours.compile("", "-E")))))
-        others = {"rushmem_mpi_shim", "MPIR_Dup_fn"} if abi == "mpich" else {"rushmem_mpi_shim"}
-        assert exported == declared | variables | others
+        for_bindings = {name for name in exported if abi == "mpich" and re.match("P?MPI[XIR]_", name)}
+        assert exported - for_bindings == declared | variables | {"rushmem_mpi_shim"}
+
+
+def test_every_function_of_the_abi_is_there(ours, reference, abi):
+    def functions(names):
+        return {name for name in names if re.fullmatch(r"MPI_(T_|[A-Z])[a-z]\w*", name)}
+
+    if abi == "mpich":
+        expected = functions(symbols(fetch.mpich() / "lib/libmpi.so.12", "--dynamic", "--defined-only"))
+    else:
+        # The Forum's header has two more than MPICH's.
+        expected = set(re.findall(r"^\w+ (MPI_\w+)\(", reference.compile("", "-E", "-P"), re.MULTILINE))
+        expected |= {"MPI_Psend_init_c", "MPI_Precv_init_c"}
+    assert len(expected) == {"mpich": 700, "standard": 664}[abi]
+    assert functions(ours.prototypes()) == expected
 
 
 def test_every_entry_point_has_a_name_in_some_library(rushmem):
