@@ -18,7 +18,7 @@ def dynamic(mpi):
     ("scenario", "ranks"), [("talk", 1), ("talk", 2), ("siblings", 1), ("several", 2), ("refused", 2), ("many", 1)]
 )
 def test_spawned_jobs(mpi, dynamic, scenario, ranks):
-    mpi.succeed(ranks, dynamic, scenario)
+    mpi.succeed(ranks, dynamic, scenario, env={"RUSHMEM_UNIVERSE_SIZE": "99"})
 
 
 @pytest.mark.parametrize("scenario", ["talk", "siblings"])

@@ -53,21 +53,50 @@ static void exercise(MPI_Comm comm) {
     MPI_Free_mem(out);
 }
 
+/* Windows over shared and over private memory, and a file's shared pointer. */
+static void share(MPI_Comm comm) {
+    int rank = ASK(MPI_Comm_rank, comm), size = ASK(MPI_Comm_size, comm), private = 0, *shared;
+    MPI_Win windows[2];
+    MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, comm, &shared, &windows[0]);
+    *shared = 0;
+    MPI_Win_create(&private, sizeof(int), sizeof(int), MPI_INFO_NULL, comm, &windows[1]);
+    for (int kind = 0; kind < 2; kind++) {
+        MPI_Win_lock_all(0, windows[kind]);
+        for (int other = 0; other < size; other++) MPI_Accumulate(&rank, 1, MPI_INT, other, 0, 1, MPI_INT, MPI_SUM, windows[kind]);
+        MPI_Win_unlock_all(windows[kind]);
+        MPI_Barrier(comm);
+        CHECK((kind ? private : *shared) == size * (size - 1) / 2);
+        MPI_Win_free(&windows[kind]);
+    }
+    char path[4096];
+    MPI_File file;
+    MPI_Offset position;
+    snprintf(path, sizeof path, "%s.data", program);
+    CHECK(!MPI_File_open(comm, path, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file));
+    CHECK(!MPI_File_write_shared(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
+    MPI_Barrier(comm);
+    CHECK(!MPI_File_get_position_shared(file, &position) && position == size * 4);
+    CHECK(!MPI_File_close(&file));
+}
+
 static void merge_and_exercise(MPI_Comm inter, int is_high) {
-    MPI_Comm all, copy, odd, half;
+    MPI_Comm all, copy, odd, half, again;
     MPI_Group group;
     MPI_Comm_dup(inter, &copy);
     MPI_Intercomm_merge(copy, is_high, &all);
     exercise(all);
+    share(all);
     int rank = ASK(MPI_Comm_rank, all);
     MPI_Comm_split(all, rank % 2, -rank, &odd);
     exercise(odd);
     MPI_Comm_group(odd, &group);
     MPI_Comm_create(all, group, &half);
     CHECK(ASK(MPI_Comm_compare, half, odd) == MPI_CONGRUENT);
+    MPI_Comm_create_from_group(group, "again", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &again);
+    exercise(again);
     MPI_Group_free(&group);
-    MPI_Comm *made[] = {&half, &odd, &all, &copy};
-    for (int index = 0; index < 4; index++) MPI_Comm_disconnect(made[index]);
+    MPI_Comm *made[] = {&again, &half, &odd, &all, &copy};
+    for (int index = 0; index < 5; index++) MPI_Comm_disconnect(made[index]);
 }
 
 static void talk(void) {
@@ -112,9 +141,10 @@ static void several(void) {
         CHECK(!codes[0] && !codes[1] && !codes[2]);
         return;
     }
-    int *number;
+    int *number, *universe;
     sigset_t blocked;
     CHECK(ASK(MPI_Comm_get_attr, WORLD, MPI_APPNUM, &number) && *number == (me > 0));
+    CHECK(ASK(MPI_Comm_get_attr, WORLD, MPI_UNIVERSE_SIZE, &universe) && *universe == 99);
     CHECK(me == 0 ? !words[1] : !strcmp(words[1], "two words") && !strcmp(words[2], "") && !words[3]);
     CHECK((strcmp(getcwd(folder, sizeof folder), "/") == 0) == (me > 0));
     CHECK(pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && !sigismember(&blocked, SIGTERM));

@@ -1,7 +1,6 @@
 //! What an office does for its guests: it watches their jobs, and closes their channels when they have gone.
 
 use super::Post;
-use super::channel::Inlet;
 use super::office::Office;
 use super::packet::NOBODY;
 use std::ops::Range;
@@ -30,7 +29,9 @@ impl Office {
         self.backlogged.retain(|&peer| !is_theirs(peer));
         for peer in guests.clone() {
             self.receivers.get_mut(peer).map(Option::take);
-            self.senders.get_mut(peer).and_then(Option::take).map(|sender| sender.inlet).map(Inlet::discard);
+            if let Some(sender) = self.senders.get_mut(peer).and_then(Option::take) {
+                sender.inlet.discard();
+            }
         }
         true
     }

@@ -9,7 +9,7 @@ use crate::group::job;
 use crate::info::Info;
 use crate::{Result, environment, lock};
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 /// By number.
 static PORTS: Mutex<BTreeMap<u64, Arc<Port>>> = Mutex::new(BTreeMap::new());
 /// By name, with their ports.
-static SERVICES: Mutex<BTreeMap<Vec<u8>, (Vec<u8>, Service)>> = Mutex::new(BTreeMap::new());
+static SERVICES: Mutex<BTreeMap<CString, (CString, Service)>> = Mutex::new(BTreeMap::new());
 
 pub fn open(place: TextPlace) -> Result<()> {
     environment::running()?;
@@ -86,16 +86,16 @@ pub fn publish_name(service: &CStr, port: &CStr) -> Result<()> {
     }
     let published = Service::publish(job(), service.to_bytes(), port.to_bytes());
     let published = published.map_err(|error| error!(ERR_SERVICE, "service_name {service:?}: {error}"))?;
-    lock(&SERVICES).insert(service.to_bytes().into(), (port.to_bytes().into(), published));
+    lock(&SERVICES).insert(service.into(), (port.into(), published));
     Ok(())
 }
 
 pub fn unpublish_name(service: &CStr, port: &CStr) -> Result<()> {
     let mut services = lock(&SERVICES);
-    if services.get(service.to_bytes()).is_none_or(|(published, _)| published != port.to_bytes()) {
+    if services.get(service).is_none_or(|(published, _)| **published != *port) {
         return Err(error!(ERR_SERVICE, "this process has not published {port:?} as service_name {service:?}"));
     }
-    services.remove(service.to_bytes());
+    services.remove(service);
     Ok(())
 }
 
