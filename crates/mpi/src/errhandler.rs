@@ -18,6 +18,9 @@ type Plain = unsafe extern "C" fn(*mut u8, *mut c_int, ...);
 type WithState = unsafe extern "C" fn(usize, c_int, usize);
 type Caller = unsafe extern "C" fn(c_int, *mut u8, *mut c_int, usize);
 
+/// `MPI::ERRORS_THROW_EXCEPTIONS`.
+const THROW: Handle = Handle(0x5400_0002);
+
 /// Each with the kind of object that it is for.
 static FUNCTIONS: CountedTable<(Kind, Function)> = CountedTable::new(Kind::Errhandler);
 
@@ -30,6 +33,8 @@ pub enum Errhandler {
     /// It may end only the communicator's ranks, but we end the job, which the standard allows.
     Abort,
     Return,
+    /// Returns the code, which MPICH's C++ classes then throw.
+    Throw,
     Function(Hold<(Kind, Function)>),
     /// That of a freed communicator, which does not keep the handler's handle good.
     Bequeathed(Function),
@@ -51,6 +56,7 @@ impl Errhandler {
             _ if ERRORS_ARE_FATAL.is(handle) => Self::Fatal,
             _ if ERRORS_ABORT.is(handle) => Self::Abort,
             _ if ERRORS_RETURN.is(handle) => Self::Return,
+            THROW if !is_standard() => Self::Throw,
             _ => Self::Function(FUNCTIONS.hold(handle, "errhandler")?),
         })
     }
@@ -61,6 +67,7 @@ impl Errhandler {
             Self::Initial | Self::Fatal => ERRORS_ARE_FATAL.get(),
             Self::Abort => ERRORS_ABORT.get(),
             Self::Return => ERRORS_RETURN.get(),
+            Self::Throw => THROW,
             Self::Function(function) => function.lend(),
             Self::Bequeathed(_) => ERRHANDLER_NULL.get(),
         }
@@ -78,7 +85,7 @@ impl Errhandler {
     fn invoke(&self, owner: Handle, mut code: c_int, routine: &str, message: &dyn Display) -> c_int {
         let (kind, callback) = match self {
             Self::Initial | Self::Fatal | Self::Abort => abort(routine, message),
-            Self::Return => return code,
+            Self::Return | Self::Throw => return code,
             Self::Function(function) => (function.0, &function.1),
             Self::Bequeathed(function) => (Kind::Comm, function),
         };

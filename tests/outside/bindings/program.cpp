@@ -57,12 +57,13 @@ int main() {
     world.Send(values, 1, MPI::INT, ranks, 0);
     CHECK(heard == MPI::ERR_RANK);
     world.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
+    int thrown = 0;
     try {
         world.Send(values, 1, MPI::INT, 0, -7);
     } catch (MPI::Exception &error) {
-        heard = error.Get_error_class();
+        thrown = error.Get_error_class();
     }
-    CHECK(heard == MPI::ERR_TAG);
+    CHECK(thrown == MPI::ERR_TAG && heard == MPI::ERR_RANK);
     MPI::Win win = MPI::Win::Create(values, sizeof values, 1, MPI::INFO_NULL, MPI::COMM_SELF);
     win.Set_errhandler(MPI::Win::Create_errhandler(hear_window));
     win.Call_errhandler(MPI::ERR_DISP);
