@@ -20,7 +20,8 @@ pub const MAILBOX: usize = size_of::<Mailbox>();
 /// Its alignment.
 pub const ALIGNMENT: usize = align_of::<Mailbox>();
 
-const DATA: usize = 60 << 10;
+/// A part of a window's accumulate fits, with its list.
+const DATA: usize = 63 << 10;
 
 /// The steps of a mailbox's life, in order. Whoever moves it to a step owns its contents until the next one.
 const FREE: u32 = 0;

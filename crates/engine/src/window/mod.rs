@@ -16,7 +16,7 @@ mod update;
 
 pub use crate::sync::Hold;
 pub use create::{Contribution, Source};
-pub use transfer::Spot;
+pub use transfer::{Spot, is_long};
 pub use update::Update;
 
 use crate::job::{Job, Tie};

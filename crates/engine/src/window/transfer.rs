@@ -26,6 +26,12 @@ pub struct Spot<'a> {
     pub(super) _keeper: Option<Arc<Region>>,
 }
 
+/// Whether a copy is so long that a [`Spot`] is faster at it.
+#[inline(always)]
+pub fn is_long(len: usize) -> bool {
+    len >= SHARED
+}
+
 /// Cuts `len` bytes into parts, each an offset and a length.
 pub fn parts(len: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..len).step_by(PART).map(move |offset| (offset, PART.min(len - offset)))
@@ -55,12 +61,6 @@ impl Window {
         // SAFETY: as the caller promises.
         unsafe { copy::bytes(to, from, len, Flow::Out) };
         self.note_stores();
-    }
-
-    /// Whether a copy is so long that a [`Spot`] is faster at it.
-    #[inline(always)]
-    pub fn is_long(len: usize) -> bool {
-        len >= SHARED
     }
 
     /// Finds elements in `member`'s memory. The start of `shape`, and the bytes in `reach`, which must take in all of
@@ -112,7 +112,7 @@ impl Spot<'_> {
     /// Makes a long copy, with the help of the member if that is waiting. False if it is still to do.
     unsafe fn share(&self, own: *mut u8, len: usize, is_outward: bool) -> bool {
         let peer = self.window.members[self.member].peer;
-        let is_apt = Window::is_long(len) && self.dense().is_some();
+        let is_apt = is_long(len) && self.dense().is_some();
         self.place.filter(|_| is_apt).zip(job_with_helper(peer as usize)).is_some_and(|(place, job)| {
             // SAFETY: as the caller promises.
             unsafe { Transfer { own, other: End::Mapped(place), rank: peer as usize, len, is_outward }.share(job) }

@@ -77,16 +77,19 @@ impl Epochs {
 }
 
 #[cold]
+#[inline(never)]
 fn unfinished(opener: &str, closer: &str) -> Error {
     error!(ERR_RMA_SYNC, "win is in an epoch of {opener}, which needs {closer} first")
 }
 
 #[cold]
+#[inline(never)]
 fn unopened(opener: &str) -> Error {
     error!(ERR_RMA_SYNC, "win is not in an epoch of {opener}")
 }
 
 #[cold]
+#[inline(never)]
 fn unlocked(member: usize) -> Error {
     error!(ERR_RMA_SYNC, "rank {member} of win is not locked")
 }

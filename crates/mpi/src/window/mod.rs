@@ -44,10 +44,15 @@ impl Window {
     /// The member in the argument called `name`. `None` for `MPI_PROC_NULL`.
     #[inline(always)]
     fn member(&self, rank: c_int, name: &str) -> Result<Option<usize>> {
+        #[cold]
+        #[inline(never)]
+        fn outside(rank: c_int, name: &str, size: usize) -> Error {
+            error!(ERR_RANK, "{name} is {rank}, and the window has {size} ranks")
+        }
         match rank as usize {
             member if member < self.core.size() => Ok(Some(member)),
             _ if PROC_NULL.is(rank) => Ok(None),
-            _ => Err(error!(ERR_RANK, "{name} is {rank}, and the window has {} ranks", self.core.size())),
+            _ => Err(outside(rank, name, self.core.size())),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Puts, gets and accumulates. Each tries dense elements in mapped memory inline, and leaves all else, errors too, to
+//! Puts, gets and accumulates. Each tries scalars in mapped memory inline, and leaves all else, errors too, to
 //! a function out of line.
 
 use super::{Window, classed};
@@ -6,10 +6,12 @@ use crate::abi::{self, Handle, HandlePlace, NamedDatatype, NamedOp};
 use crate::datatype::{self, Class};
 use crate::engine::copy::{self, Flow};
 use crate::engine::datatype::Buffer;
-use crate::engine::window::{self as core, Spot, Update};
+use crate::engine::window::{self, Spot, Update};
 use crate::request::{self, Activity};
 use crate::{Error, Result, op};
 use std::ffi::c_int;
+use std::num::NonZeroU8;
+use std::sync::LazyLock;
 
 /// An address, a count and a datatype of the program's.
 #[derive(Clone, Copy)]
@@ -27,6 +29,11 @@ const TARGET: Names = ["the target", "target_datatype"];
 
 /// Stands in for the target's address while its datatype is checked.
 const ANCHOR: usize = 1 << 20;
+
+/// By predefined datatype. One load is quicker than a look at the datatype itself.
+static SCALAR_SIZES: LazyLock<[Option<NonZeroU8>; NamedDatatype::ALL.len()]> = LazyLock::new(|| {
+    NamedDatatype::ALL.map(|named| NonZeroU8::new(named.class().size() as u8).filter(|_| named.is_scalar()))
+});
 
 impl Elements {
     fn buffer(self, [name, datatype]: Names) -> Result<Buffer> {
@@ -78,16 +85,13 @@ fn check_kind(elements: Elements, [_, name]: Names, wanted: Option<NamedDatatype
 }
 
 impl Window {
-    /// The target's address here and its length, if it is dense and mapped, and nothing is wrong with it.
+    /// The target's address here and its length, if it is mapped, is of a scalar type, and has nothing wrong with it.
     #[inline(always)]
     fn direct(&self, Target(rank, displacement, count, datatype): Target) -> Option<(*mut u8, usize)> {
-        let Buffer { start, len, layout: None } =
-            datatype::get(datatype).ok()?.buffer(ANCHOR as *const u8, count, "").ok()?
-        else {
-            return None;
-        };
+        let size = SCALAR_SIZES[NamedDatatype::from_handle(datatype)? as usize]?;
+        let len = (count as usize).checked_mul(size.get().into())?;
         let address = self.core.direct(rank as usize, displacement, len)?;
-        (start.addr() == ANCHOR && self.epochs.is_open(rank as usize)).then_some((address, len))
+        self.epochs.is_open(rank as usize).then_some((address, len))
     }
 
     /// Checks the target, whose `shape` this is. `None` if there is nothing to do.
@@ -112,7 +116,7 @@ impl Window {
     pub unsafe fn put(&self, origin: Elements, target: Target) -> Result<()> {
         // SAFETY: the program vouches for the origin, and the target is in the window.
         unsafe {
-            match self.direct(target).filter(|&(_, len)| origin.mirrors(target) && !core::Window::is_long(len)) {
+            match self.direct(target).filter(|&(_, len)| origin.mirrors(target) && !window::is_long(len)) {
                 Some((address, len)) => self.core.put(address, origin.0, len),
                 None => self.put_any(origin, target)?,
             }
@@ -136,7 +140,7 @@ impl Window {
     pub unsafe fn get_from(&self, origin: Elements, target: Target) -> Result<()> {
         // SAFETY: the program vouches for the origin, and the target is in the window.
         unsafe {
-            match self.direct(target).filter(|&(_, len)| origin.mirrors(target) && !core::Window::is_long(len)) {
+            match self.direct(target).filter(|&(_, len)| origin.mirrors(target) && !window::is_long(len)) {
                 Some((address, len)) => copy::bytes(origin.0.cast_mut(), address, len, Flow::In),
                 None => self.get_any(origin, target)?,
             }
