@@ -22,7 +22,8 @@ int main(int argc, char **argv) {
     WORLD = MPI_COMM_WORLD;
     OK(MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN));
     OK(MPI_Comm_get_parent(&relatives));
-    if (argc > 1) OK(MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &relatives, MPI_ERRCODES_IGNORE));
+    if (argc > 1)
+        OK(MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &relatives, MPI_ERRCODES_IGNORE));
     if (relatives != MPI_COMM_NULL) OK(MPI_Intercomm_merge(relatives, argc == 1, &WORLD));
     me = ASK(MPI_Comm_rank, WORLD);
     ranks = ASK(MPI_Comm_size, WORLD);

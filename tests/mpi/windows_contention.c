@@ -28,7 +28,7 @@ static void *accumulate(void *tickets) {
     return NULL;
 }
 
-static int by_value(const void *one, const void *other) { return (*(long *)one > *(long *)other) - (*(long *)one < *(long *)other); }
+static int by_value(const void *one, const void *other) { return *(const long *)one - *(const long *)other; }
 
 static void no_update_is_lost(enum kind kind) {
     enum { TICKETS = THREADS * ROUNDS * SINGLES };
@@ -36,7 +36,8 @@ static void no_update_is_lost(enum kind kind) {
     pthread_t threads[THREADS];
     window = make(kind, sizeof ones + sizeof halves);
     OK(MPI_Win_lock_all(0, window.win));
-    for (int at = 0; at < THREADS; at++) CHECK(!pthread_create(&threads[at], NULL, accumulate, tickets + at * ROUNDS * SINGLES));
+    for (int at = 0; at < THREADS; at++)
+        CHECK(!pthread_create(&threads[at], NULL, accumulate, tickets + at * ROUNDS * SINGLES));
     for (int at = 0; at < THREADS; at++) CHECK(!pthread_join(threads[at], NULL));
     OK(MPI_Win_unlock_all(window.win));
     OK(MPI_Gather(tickets, TICKETS, MPI_LONG, all, TICKETS, MPI_LONG, 0, WORLD));

@@ -50,7 +50,8 @@ static void many(void) {
 /* No page of a window is touched before it is used, and its memory is used again once it is freed. */
 static void large(void) {
     const MPI_Aint size = 512 << 20;
-    char *private = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0), *own[2];
+    char *private = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *own[2];
     long faults = page_faults();
     for (int turn = 0; turn < 200; turn++) {
         MPI_Win wins[3];

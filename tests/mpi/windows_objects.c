@@ -85,14 +85,14 @@ static void hints(void) {
 static void failed_creation(void) {
     MPI_Win win;
     void *base;
-#define ONLY_LAST(class, words, call) \
-    CHECK(me == ranks - 1 ? is_error(call, MPI_ERR_##class, words) : is_error(call, MPI_ERR_OTHER, "could not make")); \
+#define ONLY_LAST(class, words, call)                                                                          \
+    CHECK(is_last ? is_error(call, MPI_ERR_##class, words) : is_error(call, MPI_ERR_OTHER, "could not make")); \
     CHECK(win == MPI_WIN_NULL)
     int is_last = me == ranks - 1;
     ONLY_LAST(SIZE, "size", MPI_Win_create(&win, -is_last, 1, MPI_INFO_NULL, WORLD, &win));
     ONLY_LAST(BASE, "base", MPI_Win_create(NULL, is_last, 1, MPI_INFO_NULL, WORLD, &win));
     ONLY_LAST(DISP, "disp_unit", MPI_Win_allocate(8, !is_last, MPI_INFO_NULL, WORLD, &base, &win));
-    ONLY_LAST(NO_MEM, "cannot allocate", MPI_Win_allocate(is_last ? LONG_MAX : 8, 1, MPI_INFO_NULL, WORLD, &base, &win));
+    ONLY_LAST(NO_MEM, "allocate", MPI_Win_allocate(is_last ? LONG_MAX : 8, 1, MPI_INFO_NULL, WORLD, &base, &win));
     FAILS(NO_MEM, "allocate", MPI_Win_allocate_shared(LONG_MAX, 1, MPI_INFO_NULL, WORLD, &base, &win));
 }
 

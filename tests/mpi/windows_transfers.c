@@ -124,7 +124,7 @@ static void single_elements(enum kind kind) {
             OK(MPI_Win_flush_local_all(window.win));
             CHECK(five == 12 && found == 12);
             OK(MPI_Fetch_and_op(NULL, &found, ONE, MPI_NO_OP, window.win));
-            OK(MPI_Accumulate(&(long){1}, 1, types[power], target, start + offset, 1, types[power], MPI_SUM, window.win));
+            OK(MPI_Accumulate(&(long){1}, 1, ONE, 1, types[power], MPI_SUM, window.win));
             OK(MPI_Win_flush_all(window.win));
             OK(MPI_Get(bytes, 64, MPI_BYTE, target, start, 64, MPI_BYTE, window.win));
             OK(MPI_Win_flush(target, window.win));
@@ -142,9 +142,11 @@ static void pairs(enum kind kind) {
     own = window.own;
     for (int at = 0; at < PAIRS; at++) operands[at] = (typeof(*own)){at % ranks == me ? 2 : 1, me, -1};
     OK(MPI_Win_fence(MPI_MODE_NOPRECEDE, window.win));
-    OK(MPI_Accumulate(operands, PAIRS, MPI_DOUBLE_INT, 0, window.starts[0], PAIRS, MPI_DOUBLE_INT, MPI_MAXLOC, window.win));
+    OK(MPI_Accumulate(operands, PAIRS, MPI_DOUBLE_INT, 0, window.starts[0], PAIRS, MPI_DOUBLE_INT, MPI_MAXLOC,
+                      window.win));
     OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, window.win));
-    for (int at = 0; me == 0 && at < PAIRS; at++) CHECK(own[at].value == 2 && own[at].index == at % ranks && !own[at].padding);
+    for (int at = 0; me == 0 && at < PAIRS; at++)
+        CHECK(own[at].value == 2 && own[at].index == at % ranks && !own[at].padding);
     unmake(window);
 }
 

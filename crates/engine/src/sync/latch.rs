@@ -89,7 +89,8 @@ impl Latch {
     /// For the one who holds `overdue`.
     #[inline(always)]
     pub fn try_take_first(&self) -> bool {
-        !self.is_held.load(Relaxed) && !self.is_held.swap(true, Acquire) // Acquire: RELEASE
+        // Acquire: RELEASE
+        !self.is_held.load(Relaxed) && self.is_held.compare_exchange(false, true, Acquire, Relaxed).is_ok()
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::{RANK, Result};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The packed bytes that are handled at a time. That is whole cache lines, and whole elements of 6, 12 and 20 bytes too.
+/// The packed bytes that are handled at a time. It is whole cache lines, and whole pairs of 6, 12 and 20 bytes.
 pub const PART: usize = 60 << 10;
 
 /// Elements in a member's memory, all of which lie in the window.

@@ -193,8 +193,8 @@ impl Window {
         self.take_latch(member).map(|()| self.members[member].control.guard.latch.enrolled.add(self.me))
     }
 
-    /// Makes an update to `len` bytes at an address that [`Window::direct`] gave for `member`, and copies what they held
-    /// to `result`.
+    /// Makes an update to `len` bytes at an address that [`Window::direct`] gave for `member`, and copies what they
+    /// held to `result`.
     ///
     /// # Safety
     /// The bytes must be whole elements, and the operands, the result and any that are compared as many.
