@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from libraries import Library
 
 TESTS = Path(__file__).resolve().parent
 # Only a hang should reach this, however slow the machine.
@@ -73,6 +74,12 @@ def rushmem(tmp_path_factory):
     """The installation that `make stage` made, or the one in $RUSHMEM_PREFIX."""
     prefix = Path(os.environ.get("RUSHMEM_PREFIX", TESTS.parent / "target/stage"))
     return Installation(prefix.resolve(), tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture(scope="session")
+def ours(rushmem):
+    """The same, for other projects' programs, which could load another MPI."""
+    return Library(rushmem.prefix)
 
 
 @pytest.fixture(params=["mpich", "standard"])

@@ -1,6 +1,8 @@
 """Other projects' files, fetched from the machine's own registries into target/outside. Nothing is installed."""
 
 import fcntl
+import hashlib
+import json
 import os
 import re
 import shutil
@@ -41,6 +43,17 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
                 fill(partial)
                 partial.rename(folder)
     return folder
+
+
+def header_of(mpicc: Path) -> str:
+    """All that a wrapper's mpi.h declares and defines."""
+    command = [str(mpicc), "-E", "-P", "-dD", "-xc", "-"]
+    return subprocess.run(command, input="#include <mpi.h>", stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def built(name: str, mpicc: Path, fill: Callable[[Path], None], recipe: str = "") -> Path:
+    """`cached`, for what `mpicc` builds. Libraries with the same header can run the same programs, so they share it."""
+    return cached(f"{name}-built-{hashlib.sha256((header_of(mpicc) + recipe).encode()).hexdigest()[:16]}", fill)
 
 
 def apt_get(folder: Path, *arguments: str) -> None:
@@ -166,7 +179,13 @@ def scalapack() -> Path:
     """Debian's ScaLAPACK with its test programs, and the libraries that they need besides MPI's for C."""
     packages = ["scalapack-mpi-test", "scalapack-test-common", "libscalapack-mpich2.2", "libmpich12"]
     packages += ["libblas3", "liblapack3", "libgfortran5", "libquadmath0"]
-    return cached("scalapack", lambda folder: unpack_debs(folder, *packages)) / "usr"
+
+    def fill(folder: Path) -> None:
+        unpack_debs(folder, *packages)
+        for library in list(folder.glob("usr/lib/*/libmpich.so*")):
+            library.unlink()
+
+    return cached("scalapack", fill) / "usr"
 
 
 def hpcc() -> Path:
@@ -178,6 +197,27 @@ def hpcc() -> Path:
     return cached(f"hpcc-{HPCC_RELEASE}", fill)
 
 
+def rsmpi() -> Path:
+    """The source of the Rust crate `mpi`, which has its examples."""
+
+    def fill(folder: Path) -> None:
+        client = folder.parent
+        package = 'package = { name = "client", edition = "2021" }\nlib.path = "none.rs"\nworkspace = {}\n'
+        (client / "Cargo.toml").write_text(f'{package}dependencies.mpi = "={RSMPI_RELEASE}"')
+        found = subprocess.run(["cargo", "metadata", "-q"], cwd=client, stdout=subprocess.PIPE, check=True).stdout
+        (manifest,) = (Path(each["manifest_path"]) for each in json.loads(found)["packages"] if each["name"] == "mpi")
+        shutil.copytree(manifest.parent, folder, dirs_exist_ok=True)
+        # Cargo would otherwise take it for a member of our workspace.
+        (folder / "Cargo.toml").write_text(manifest.read_text() + "\n[workspace]\n")
+
+    return cached(f"rsmpi-{RSMPI_RELEASE}", fill)
+
+
+def libclang() -> Path:
+    """A folder with the library that bindgen needs."""
+    return conda("libclang", "libclang=19") / "lib"
+
+
 def mpi4py_wheel() -> Path:
     """A folder of Python packages with the stock mpi4py."""
 
@@ -185,6 +225,12 @@ def mpi4py_wheel() -> Path:
         pip(folder, "install", "--target=.", "--only-binary=:all:", f"mpi4py=={MPI4PY_RELEASE}")
 
     return cached(f"mpi4py-{MPI4PY_RELEASE}-wheel", fill)
+
+
+def mpi4py_extras() -> Path:
+    """A folder with the Python packages without which mpi4py skips some of its tests."""
+    packages = ["numpy==2.3.4", "cffi==2.0.0", "pyyaml==6.0.3"]
+    return cached("mpi4py-extras", lambda folder: pip(folder, "install", "--target=.", *packages))
 
 
 def mpi4py_source() -> Path:

@@ -2,37 +2,26 @@
 
 import platform
 import re
-from pathlib import Path
 
 import fetch
 import pytest
+from libraries import Mpich
 
 pytestmark = pytest.mark.outside
 
 LARGEST = 1 << 20
 # For each of Intel's programs, how many benchmarks it runs by default on two ranks and on four.
 BENCHMARKS = {"IMB-MPI1": (19, 19), "IMB-NBC": (13, 13), "IMB-P2P": (6, 7)}
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="Intel builds them for x86-64 alone")
 
 
-def run_on_our_library(rushmem, ranks, folder, *command):
-    # The loader reports to a file for each process.
-    tracing = ["-x", "LD_DEBUG=libs", "-x", f"LD_DEBUG_OUTPUT={folder}/loaded"]
-    job = rushmem.succeed(ranks, *tracing, *command, cwd=folder, env={"LD_LIBRARY_PATH": ""})
-    reports = [file.read_text() for file in folder.glob("loaded.*")]
-    assert len(reports) == ranks
-    for report in reports:
-        libraries = [Path(path) for path in re.findall(r"calling init: (.*/lib(?:mpi|rushmem).*)", report)]
-        assert [library.parent.resolve() for library in libraries] == [rushmem.prefix / "lib"] * 2
-    return job
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="Intel builds them for x86-64 alone")
+@on_x86
 @pytest.mark.parametrize("ranks", [2, 4])
 @pytest.mark.parametrize("name", BENCHMARKS)
-def test_intels_benchmarks_finish_every_table(rushmem, tmp_path, name, ranks):
+def test_intels_benchmarks_finish_every_table(ours, tmp_path, name, ranks):
     (tmp_path / "lengths").write_text(f"0\n4\n1000\n20000\n100000\n{LARGEST}\n")
     options = ["-msglog", "0:20", "-pause", 0] if name == "IMB-P2P" else ["-msglen", "lengths", "-npmin", ranks]
-    job = run_on_our_library(rushmem, ranks, tmp_path, fetch.intel_benchmarks() / name, "-iter", 5, *options)
+    job = ours.succeed(ranks, fetch.intel_benchmarks() / name, "-iter", 5, *options, cwd=tmp_path)
     assert job.stderr == ""
     tables = dict(re.findall(r"^# Benchmarking (\w+)(.*?)(?=^# Benchmarking|\Z)", job.stdout, re.M | re.S))
     assert len(tables) == BENCHMARKS[name][ranks > 2], job.stdout
@@ -41,11 +30,28 @@ def test_intels_benchmarks_finish_every_table(rushmem, tmp_path, name, ranks):
         assert rows[-1][0] == (5 if "barrier" in benchmark.lower() else LARGEST), table
 
 
+@on_x86
+def test_intels_one_sided_benchmarks_print_the_tables_that_they_do_on_mpich(ours, tmp_path):
+    (tmp_path / "lengths").write_text(f"0\n4\n20000\n{LARGEST}\n")
+
+    def outline(library, ranks):
+        """The tables' names, and the lengths in their rows."""
+        command = [fetch.intel_benchmarks() / "IMB-RMA", "-iter", 5, "-msglen", "lengths"]
+        job = library.succeed(ranks, *command, cwd=tmp_path)
+        assert job.stderr == ""
+        return re.findall(r"^(?:# Benchmarking| +) (\w+) (?: |$)", job.stdout, re.M)
+
+    reference = outline(Mpich(fetch.mpich()), 2)
+    assert {"Unidir_put", "Bidir_get", "Accumulate", "Compare_and_swap", str(LARGEST)} <= set(reference)
+    assert outline(ours, 2) == reference
+    assert set(outline(ours, 4)) == set(reference)
+
+
 @pytest.mark.parametrize("copy", ["", "ring", "cma"])
 @pytest.mark.parametrize("options", ["", "-a", "-S", "-s", "-O 1,3"])
-def test_netpipe_finds_every_message_intact(rushmem, tmp_path, options, copy):
+def test_netpipe_finds_every_message_intact(ours, tmp_path, options, copy):
     command = [fetch.netpipe(), "-i", "-n", 10, "-u", 8 * LARGEST, *options.split()]
-    job = run_on_our_library(rushmem, 2, tmp_path, "-x", f"RUSHMEM_COPY={copy}", *command)
+    job = ours.succeed(2, *command, cwd=tmp_path, env={"RUSHMEM_COPY": copy})
     rows = re.findall(r"(\d+) bytes .* --> +(.*)", job.stderr)
     assert {verdict for _, verdict in rows} == {"Integrity check passed"}
     assert int(rows[-1][0]) > 4 * LARGEST
