@@ -1,6 +1,5 @@
 """Builds the programs of MPICH's suite with any mpicc, in place of the suite's configure script and makefiles."""
 
-import hashlib
 import re
 import subprocess
 import tempfile
@@ -32,13 +31,11 @@ class BuildError(Exception):
 class Builder:
     def __init__(self, suite: Path, mpicc: Path) -> None:
         self.suite, self.mpicc = suite, mpicc
-        preprocess = [str(mpicc), "-E", "-P", "-dD", "-xc", "-"]
-        header = subprocess.run(preprocess, input="#include <mpi.h>", stdout=subprocess.PIPE, text=True, check=True)
-        chapters = {switch: "1" for switch, function in CHAPTERS.items() if f" {function}(" in header.stdout}
-        self.settings = SETTINGS | chapters
-        # Libraries with the same header can run the same programs, so they share a folder.
-        digest = hashlib.sha256(header.stdout.encode() + Path(__file__).read_bytes()).hexdigest()[:16]
-        self.folder = fetch.cached(f"mpich-{fetch.MPICH_RELEASE}-built-{digest}", self.build_utilities)
+        header = fetch.header_of(mpicc)
+        self.settings = SETTINGS | {switch: "1" for switch, function in CHAPTERS.items() if f" {function}(" in header}
+        self.folder = fetch.built(
+            f"mpich-{fetch.MPICH_RELEASE}", mpicc, self.build_utilities, Path(__file__).read_text()
+        )
 
     def compile(self, folder: Path, *arguments: str | Path) -> None:
         includes = [
