@@ -17,6 +17,9 @@ static void grids(void) {
     FAILS(ARG, "has 9 ranks", MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){3, 3}, periods, 0, &grid));
     FAILS(TOPOLOGY, "no topology", MPI_Cartdim_get(MPI_COMM_WORLD, &source));
     CHECK(ASK(MPI_Cart_map, MPI_COMM_WORLD, 2, dims, periods) == (me < 6 ? me : MPI_UNDEFINED));
+    CHECK(ASK(MPI_Cart_map, MPI_COMM_WORLD, 2, (int[]){2, 0}, periods) == MPI_UNDEFINED);
+    OK(MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){2, 0}, periods, 0, &grid));
+    CHECK(grid == MPI_COMM_NULL);
     OK(MPI_Cart_create(MPI_COMM_WORLD, 2, dims, periods, 1, &grid));
     CHECK((grid == MPI_COMM_NULL) == (me == 6));
     if (me == 6) return;

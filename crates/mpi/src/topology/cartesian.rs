@@ -27,8 +27,9 @@ impl Grid {
     fn new(ndims: c_int, dims: Array<c_int>, periods: Array<c_int>) -> Result<Self> {
         let count = super::dimensions::count(ndims)?;
         let axis = |(&length, &period): (&c_int, &c_int)| match length {
-            1.. => Ok(Axis { length: length as usize, is_periodic: period != 0 }),
-            _ => Err(error!(ERR_DIMS, "dims holds {length}, and must be positive")),
+            // As in MPICH, a grid may be empty. It then has no rank to look at it.
+            0.. => Ok(Axis { length: length as usize, is_periodic: period != 0 }),
+            _ => Err(error!(ERR_DIMS, "dims holds {length}, which is negative")),
         };
         dims.read(count)?.iter().zip(periods.read(count)?).map(axis).collect::<Result<_>>().map(Self)
     }
