@@ -28,6 +28,21 @@ def test_a_program_with_no_launcher_spawns_on_every_copy_path(rushmem, dynamic, 
     assert job.returncode == 0, job.stderr
 
 
+@pytest.mark.parametrize("who", ["parent", "child"])
+def test_disconnecting_does_not_wait_for_a_job_that_has_finalized(mpi, dynamic, who):
+    mpi.succeed(2, dynamic, "lopsided", who)
+
+
+@pytest.mark.parametrize("scenario", ["streams", "forked"])
+def test_closed_streams_and_forked_children_get_none_of_the_librarys_descriptors(rushmem, dynamic, scenario):
+    job = rushmem.run(dynamic, scenario)
+    assert job.returncode == 0, job.stderr
+
+
+def test_a_client_may_die_while_the_server_is_still_disconnecting(mpi, dynamic):
+    mpi.succeed(3, dynamic, "hasty")
+
+
 def test_a_parent_outlasts_its_children(mpi, dynamic):
     assert mpi.succeed(1, dynamic, "late").stdout == "got 7\n"
 
@@ -58,10 +73,11 @@ def started(*command, **options):
 
 
 @pytest.fixture
-def server(rushmem, dynamic):
-    """A job that serves two clients, and the name that it has published."""
+def server(rushmem, dynamic, request):
+    """A job that serves two clients, and the name that it has published. With a parameter, it only disconnects."""
     name = str(uuid.uuid4())
-    with started(rushmem.tool("mpiexec"), "-n", "2", dynamic, "server", name) as process:
+    words = getattr(request, "param", [])
+    with started(rushmem.tool("mpiexec"), "-n", "2", dynamic, "server", name, *words) as process:
         assert process.stdout.readline() == "ready\n"
         yield process, name
 
@@ -73,10 +89,13 @@ def test_a_server_outlives_a_client_that_dies_after_it_has_disconnected(rushmem,
     assert process.wait(PATIENCE_S) == 0
 
 
-def test_a_server_ends_if_a_connected_client_dies(rushmem, dynamic, server):
+@pytest.mark.parametrize("server", [[], ["disconnecting"]], indirect=True)
+@pytest.mark.parametrize("how", ["connected", "forked"])
+def test_a_server_ends_if_a_connected_client_dies(dynamic, server, how):
     process, name = server
-    rushmem.run(dynamic, "client", name, "connected")
-    assert process.wait(PATIENCE_S) == 1
+    # The client's forked child lasts until its input is closed.
+    with started(dynamic, "client", name, how, stdin=subprocess.PIPE):
+        assert process.wait(PATIENCE_S) == 1
     assert "a job that this one is connected to has failed" in process.stderr.read()
 
 

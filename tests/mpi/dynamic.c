@@ -161,6 +161,9 @@ static void refused(void) {
     CHECK(is_error(SPAWN("true", 2), MPI_ERR_SPAWN, "without initializing"));
     CHECK(is_error(SPAWN("false", 1), MPI_ERR_SPAWN, "exited with status 1"));
     CHECK(is_error(SPAWN("true", 1 << 30), me ? MPI_ERR_SPAWN : MPI_ERR_ARG, "maxprocs"));
+    signal(SIGCHLD, SIG_IGN);
+    CHECK(is_error(SPAWN("missing", 1), MPI_ERR_SPAWN, "No such file"));
+    CHECK(is_error(SPAWN("/dev/null", 1), MPI_ERR_SPAWN, "Permission denied"));
     MPI_Info info;
     MPI_Info_create(&info);
     MPI_Info_set(info, "timeout", "0.05");
@@ -200,6 +203,58 @@ static void late(void) {
     MPI_Recv(data, sizeof data, MPI_CHAR, 0, 0, inter, MPI_STATUS_IGNORE);
     usleep(100000);
     printf("got %d\n", data[sizeof data - 1]);
+}
+
+/* Only one side disconnects. */
+static void lopsided(void) {
+    MPI_Comm inter = family(WORLD, 2), all;
+    MPI_Intercomm_merge(inter, 0, &all);
+    if ((parent == MPI_COMM_NULL) != !strcmp(words[1], "parent")) return;
+    MPI_Comm_disconnect(&all);
+    MPI_Comm_disconnect(&inter);
+}
+
+/* The library leaves the numbers of closed streams to the program. */
+static void streams(void) {
+    if (parent == MPI_COMM_NULL) close(0), close(1);
+    MPI_Comm inter = family(WORLD, 1);
+    CHECK(parent == MPI_COMM_NULL || read(0, &(char){0}, 1) == 0);
+    MPI_Comm_disconnect(&inter);
+    if (parent != MPI_COMM_NULL) return;
+    MPI_File file;
+    char path[4096];
+    snprintf(path, sizeof path, "%s.streams", program);
+    CHECK(!MPI_File_open(SELF, path, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file));
+    CHECK(dup(2) == 0 && dup(2) == 1);
+    CHECK(!MPI_File_close(&file));
+}
+
+/* Starts a process that lasts until the end of `input`, and closes `unwanted`. Returns once it runs. */
+static void fork_reader(int input, int unwanted) {
+    int started[2];
+    char letter;
+    CHECK(pipe(started) == 0);
+    int is_child = fork() == 0;
+    close(started[1]);
+    if (is_child) {
+        close(unwanted);
+        _exit(read(input, &letter, 1));
+    }
+    CHECK(read(started[0], &letter, 1) == 0);
+}
+
+static void forked(void) {
+    char port[MPI_MAX_PORT_NAME];
+    int ends[2];
+    MPI_Comm inter;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Publish_name(port, MPI_INFO_NULL, port);
+    CHECK(pipe(ends) == 0);
+    fork_reader(ends[0], ends[1]);
+    CHECK(!MPI_Unpublish_name(port, MPI_INFO_NULL, port) && !MPI_Publish_name(port, MPI_INFO_NULL, port));
+    MPI_Close_port(port);
+    CHECK(is_error(MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &inter), MPI_ERR_PORT, "not open"));
 }
 
 static int entries(const char *path) {
@@ -256,7 +311,7 @@ static void server(void) {
     for (int client = 0; client < 2; client++) {
         MPI_Comm inter;
         MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &inter);
-        merge_and_exercise(inter, 0);
+        if (!words[2]) merge_and_exercise(inter, 0);
         MPI_Comm_disconnect(&inter);
     }
 }
@@ -266,10 +321,32 @@ static void client(void) {
     MPI_Comm inter;
     MPI_Lookup_name(words[1], MPI_INFO_NULL, port);
     MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &inter);
-    if (words[2] && !strcmp(words[2], "connected")) raise(SIGKILL);
+    if (words[2] && !strcmp(words[2], "forked")) fork_reader(0, -1);
+    if (words[2] && strcmp(words[2], "disconnected")) raise(SIGKILL);
     merge_and_exercise(inter, 1);
     MPI_Comm_disconnect(&inter);
     if (words[2]) raise(SIGKILL);
+}
+
+/* Each of many clients dies as soon as it has disconnected, while the server's ranks are still in that call. */
+static void hasty(void) {
+    char port[MPI_MAX_PORT_NAME], command[8192];
+    MPI_Comm inter;
+    if (words[1]) {
+        MPI_Comm_connect(words[1], MPI_INFO_NULL, 0, WORLD, &inter);
+        /* Long enough for the server to look at this job again when it wakes. */
+        usleep(60000);
+        MPI_Comm_disconnect(&inter);
+        _exit(0);
+    }
+    MPI_Open_port(MPI_INFO_NULL, port);
+    snprintf(command, sizeof command, "'%s' hasty %s", program, port);
+    for (int round = 0; round < 15; round++) {
+        FILE *client = me == 0 ? popen(command, "r") : NULL;
+        MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &inter);
+        MPI_Comm_disconnect(&inter);
+        CHECK(!client || pclose(client) == 0);
+    }
 }
 
 /* The standard input is a socket to another such job. */
@@ -287,6 +364,7 @@ int main(int argc, char **argv) {
     struct { const char *name; void (*run)(void); } scenarios[] = {
         SCENARIO(talk), SCENARIO(siblings), SCENARIO(several), SCENARIO(refused), SCENARIO(failure),
         SCENARIO(late), SCENARIO(many),     SCENARIO(server),  SCENARIO(client),  SCENARIO(join),
+        SCENARIO(lopsided), SCENARIO(streams), SCENARIO(forked), SCENARIO(hasty),
     }, *scenario = scenarios;
     ASK(MPI_Init_thread, &argc, &argv, MPI_THREAD_MULTIPLE);
     program = argv[0], words = argv + 1, me = ASK(MPI_Comm_rank, WORLD);

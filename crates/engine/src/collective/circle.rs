@@ -6,8 +6,9 @@ use super::{Call, Fold, Offer, Schedule, Scratch, Spacing, Team};
 use crate::Result;
 use crate::datatype::Buffer;
 use crate::job::{Job, Tie};
-use crate::message::{Context, Delivery, Label, Mode, Post, Purpose, Request};
+use crate::message::{Context, Delivery, Label, MAX_TAG, Mode, Post, Purpose, Request};
 use crate::reduce::Reducer;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -146,6 +147,39 @@ impl Circle {
         // SAFETY: the vector outlives the receive.
         self.post.wait(unsafe { self.post.receive_claimed(claim, Buffer::dense(bytes.as_mut_ptr(), bytes.len())) });
         bytes
+    }
+
+    /// From here on, a failure of its members' jobs is no reason to end this one.
+    pub fn untie(&self) {
+        self.ties.iter().for_each(Tie::slacken);
+    }
+
+    /// A last barrier, which does without members that have finished. A member may fail as soon as it has left, and
+    /// this job ends only if one fails before.
+    pub fn part(&self) {
+        let (post, size, nothing) = (self.post, self.size(), Buffer::dense(std::ptr::null_mut(), 0));
+        let label = |member| Label::new(self.context, Purpose::Private, Some(member), Some(MAX_TAG - 1));
+        let swap = |to: Range<usize>, from: Range<usize>| {
+            // SAFETY: there are no buffers.
+            let receive =
+                |member| unsafe { post.start_receive(Some(self.peers[member]), label(member), nothing.clone()) };
+            // SAFETY: likewise.
+            let send =
+                |member| unsafe { post.start_send(self.peers[member], label(self.me), &nothing, Mode::BLOCKING) };
+            let mut requests: Vec<_> = from.map(|member| (receive(member), member)).collect();
+            requests.extend(to.filter_map(|member| Some((send(member)?, member))));
+            requests
+                .into_iter()
+                .for_each(|(request, member)| post.wait_while_running(request, self.peers[member] as usize));
+        };
+        self.untie();
+        if !self.is_inside {
+            return swap(0..size, 0..size);
+        }
+        for distance in (0..).map(|power| 1 << power).take_while(|&distance| distance < size) {
+            let (to, from) = ((self.me + distance) % size, (self.me + size - distance) % size);
+            swap(to..to + 1, from..from + 1);
+        }
     }
 
     /// Starts to add a collective to `schedule`. All members must plan theirs in the same order, but may run them in any.

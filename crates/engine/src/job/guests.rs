@@ -59,6 +59,8 @@ struct Visit {
     /// See [`Job::proven_pid`].
     pids: Box<[AtomicI32]>,
     ties: AtomicUsize,
+    /// How many of those are taut.
+    taut: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -79,12 +81,22 @@ pub(super) struct Guests {
     is_open: Mutex<bool>,
 }
 
-/// While there is one, this job ends if the other fails.
-pub struct Tie(&'static Visit);
+/// While there is one, the other job can be reached. While it is taut, this job ends if the other fails.
+pub struct Tie {
+    visit: &'static Visit,
+    is_taut: AtomicBool,
+}
+
+impl Tie {
+    pub(crate) fn slacken(&self) {
+        self.visit.taut.fetch_sub(self.is_taut.swap(false, Relaxed).into(), Relaxed);
+    }
+}
 
 impl Drop for Tie {
     fn drop(&mut self) {
-        self.0.ties.fetch_sub(1, Relaxed);
+        self.slacken();
+        self.visit.ties.fetch_sub(1, Relaxed);
     }
 }
 
@@ -171,7 +183,7 @@ impl Job {
         let slots: &'static [Slot] = unsafe { &*std::ptr::from_ref(access.board.slots()) };
         let first = directory.visits.last().map_or(self.ranks, |visit| visit.peers().end);
         let pids = slots.iter().map(|_| AtomicI32::new(0)).collect();
-        let visit = &*Box::leak(Box::new(Visit { id, first, slots, pids, ties: AtomicUsize::new(0) }));
+        let visit = &*Box::leak(Box::new(Visit { id, first, slots, pids, ties: 0.into(), taut: 0.into() }));
         directory.visits.push(visit);
         directory.by_id.insert(id, visit);
         directory.held.push((visit, access.into()));
@@ -184,10 +196,11 @@ impl Job {
     pub fn ties(&self, peers: &[u32]) -> Vec<Tie> {
         let mut ties = Vec::<Tie>::new();
         for peer in peers.iter().map(|&peer| peer as usize).filter(|&peer| self.is_guest(peer)) {
-            if !ties.last().is_some_and(|tie| tie.0.peers().contains(&peer)) {
+            if !ties.last().is_some_and(|tie| tie.visit.peers().contains(&peer)) {
                 let (visit, _) = self.guests.find(peer);
                 visit.ties.fetch_add(1, Relaxed);
-                ties.push(Tie(visit));
+                visit.taut.fetch_add(1, Relaxed);
+                ties.push(Tie { visit, is_taut: true.into() });
             }
         }
         ties
@@ -225,11 +238,22 @@ impl Job {
         directory.last_watch = Some(Instant::now());
         let held = directory.held.clone();
         drop(directory);
-        let (tied, loose): (Vec<_>, _) = held.into_iter().partition(|(visit, _)| visit.ties.load(Relaxed) > 0);
-        if let Some(status) = tied.iter().find_map(|(_, access)| access.failure()) {
+        held.iter()
+            .filter(|(visit, _)| visit.taut.load(Relaxed) > 0)
+            .for_each(|(_, access)| self.end_if_failed(access));
+        let gone = held.iter().filter(|(visit, access)| visit.ties.load(Relaxed) == 0 && access.has_ended());
+        gone.map(|(visit, _)| visit.peers()).collect()
+    }
+
+    fn end_if_failed(&self, other: &Access) {
+        if let Some(status) = other.failure() {
             self.end(status, "a job that this one is connected to has failed");
         }
-        loose.iter().filter(|(_, access)| access.has_ended()).map(|(visit, _)| visit.peers()).collect()
+    }
+
+    /// Ends this job if `peer` is a guest whose job has failed.
+    pub(crate) fn share_fate_of(&self, peer: usize) {
+        self.access(peer).inspect(|access| self.end_if_failed(access));
     }
 
     /// Lets go of the job whose guests these are.

@@ -1,14 +1,15 @@
 //! Starts a job's processes, and sees them to their end.
 
 use super::board::{Board, State};
-use super::invitation;
+use super::{invitation, program};
 use crate::Result;
 use crate::error::Context;
 use crate::os::socket::{self, Listener};
-use crate::os::{cpus, descriptor, hush, process};
+use crate::os::unforked::Unforked;
+use crate::os::{cpus, hush, process};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use rustix::thread::CpuSet;
-use std::io::{self, ErrorKind, PipeReader, PipeWriter};
+use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -51,7 +52,7 @@ impl Outcome {
 /// Where the job's ranks, and other jobs, get its memory, and a pipe that hangs up when this is dropped.
 pub(super) struct Door {
     listener: Listener,
-    lifeline: (PipeReader, PipeWriter),
+    lifeline: (Unforked, Unforked),
 }
 
 impl Door {
@@ -61,9 +62,8 @@ impl Door {
 
     pub fn new(board: &Board) -> Result<Self> {
         let listener = Listener::bind(&Self::name(board.id())).cannot("open the job's socket")?;
-        let (reader, writer) = io::pipe().cannot("make a pipe")?;
-        let kept = |end| descriptor::clear_of_streams(end).cannot("make a pipe");
-        Ok(Self { listener, lifeline: (kept(reader.into())?.into(), kept(writer.into())?.into()) })
+        let lifeline = io::pipe().and_then(|(reader, writer)| Ok((Unforked::new(reader)?, Unforked::new(writer)?)));
+        Ok(Self { listener, lifeline: lifeline.cannot("make a pipe")? })
     }
 
     pub fn serve(&self, board: &Board) {
@@ -71,14 +71,13 @@ impl Door {
     }
 }
 
-/// The ranks' processes. Dropping this kills those that are left.
-struct Ranks(Vec<Child>);
+/// The ranks' processes, until they have ended. Dropping this kills those that are left.
+struct Ranks(Vec<Option<Child>>);
 
 impl Drop for Ranks {
     fn drop(&mut self) {
-        // Both calls do nothing for a child that has been reaped.
-        self.0.iter_mut().for_each(|child| _ = child.kill());
-        self.0.iter_mut().for_each(|child| _ = child.wait());
+        self.0.iter_mut().flatten().for_each(|child| _ = child.kill());
+        self.0.iter_mut().flatten().for_each(|child| _ = child.wait());
     }
 }
 
@@ -133,13 +132,14 @@ impl Launch {
             if self.hushed {
                 hush::hush(&mut command).cannot("pass on standard output")?;
             }
-            match command.spawn() {
-                Ok(child) => ranks.0.push(child),
+            // If the program ignores SIGCHLD or reaps every child, a start that fails after the fork is a panic.
+            match program::check(&command).and_then(|()| command.spawn()) {
+                Ok(child) => ranks.0.push(Some(child)),
                 Err(cause) => return Ok(unstartable(rank, &command, &cause)),
             }
         }
         let (report, ended) = mpsc::channel();
-        for (rank, child) in ranks.0.iter().enumerate() {
+        for (rank, child) in ranks.0.iter().flatten().enumerate() {
             let (report, pid) = (report.clone(), Pid::from_child(child));
             // Not reaping here keeps the PID ours, so that a later kill cannot hit a stranger.
             helper(scope, move || {
@@ -167,7 +167,7 @@ fn watch(board: &Board, ranks: &mut Ranks, ended: &Receiver<usize>) -> Outcome {
     let mut joined = 0;
     for rank in ended {
         // A program that spawns may ignore SIGCHLD or reap every child. The board still tells if a rank was cut off.
-        let status = ranks.0[rank].wait().unwrap_or_default();
+        let status = ranks.0[rank].take().and_then(|mut child| child.wait().ok()).unwrap_or_default();
         joined += usize::from(!board.is(rank, State::Expected));
         if let Some(verdict) = board.verdict() {
             // Its rank may have exit handlers to run, and may have ended earlier behind a wrapper script.

@@ -4,10 +4,11 @@ use super::board::{Board, State};
 use super::launch::{Launch, Outcome};
 use super::{Job, is_forked};
 use crate::error::Context;
-use crate::os::{cma, exit, process, threads};
+use crate::os::{cma, descriptor, exit, process, threads};
 use crate::{Result, lock};
 use std::ffi::c_int;
-use std::process::{Command, Stdio};
+use std::fs::File;
+use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
@@ -53,12 +54,14 @@ impl Offspring {
         let launcher = threads::start(move || {
             let prepare = |rank| {
                 let mut command = command(rank);
-                process::unblock_signals(command.stdin(Stdio::null()));
+                // If it had the number 0 already, it would be closed as the program starts.
+                let nothing = File::open("/dev/null").and_then(|file| descriptor::clear_of_streams(file.into()));
+                process::unblock_signals(command.stdin(nothing.cannot("open /dev/null")?));
                 Ok(command)
             };
             // It is told before the ranks that watch the job, as only it has the cause.
             launch.run_on(&board, prepare, |outcome| {
-                let outcome = outcome.unwrap_or_else(|error| Outcome::failure(1, error.to_string()));
+                let outcome = outcome.unwrap_or_else(|error| Outcome::failure(1, format!("job: {error}")));
                 match &mut *lock(&phase) {
                     Phase::Adopted => inherit(job, &outcome),
                     phase => *phase = Phase::Over(outcome),

@@ -13,3 +13,4 @@ pub mod mapping;
 pub mod process;
 pub mod socket;
 pub mod threads;
+pub mod unforked;

@@ -13,7 +13,8 @@ use std::{io, mem, ptr};
 /// Not in the `libc` crate. The same on every architecture but PA-RISC.
 const F_SETSIG: i32 = 10;
 
-fn checked(result: i32) -> io::Result<i32> {
+/// For a call that fails with a negative result.
+pub fn checked(result: i32) -> io::Result<i32> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 

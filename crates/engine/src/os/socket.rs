@@ -1,8 +1,11 @@
 //! Talking to other processes of the same user, through sockets with no file. See unix(7).
 
 use super::descriptor::clear_of_streams;
+use super::unforked::Unforked;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::{fcntl_dupfd_cloexec, retry_on_intr};
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, SocketFlags};
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -12,27 +15,33 @@ use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 /// A number that nothing else on the machine has, to name a socket by. Never zero.
 pub fn unique_number() -> io::Result<u64> {
     let mut random = [0; 8];
-    rustix::io::retry_on_intr(|| rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty()))?;
+    retry_on_intr(|| rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty()))?;
     Ok(u64::from_ne_bytes(random).max(1))
 }
 
 /// A listening socket that admits only its owner's processes.
-pub struct Listener(UnixListener);
+pub struct Listener(Unforked);
 
 impl Listener {
     pub fn bind(name: &str) -> io::Result<Self> {
-        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name)?)?;
-        Ok(Self(clear_of_streams(listener.into())?.into()))
+        Unforked::new(UnixListener::bind_addr(&SocketAddr::from_abstract_name(name)?)?).map(Self)
     }
 
     /// Waits for a caller. `None` if that is refused.
     pub fn accept(&self) -> io::Result<Option<UnixStream>> {
-        self.0.accept().map(|(caller, _)| check_owner(caller).ok())
+        let caller = retry_on_intr(|| net::accept_with(self, SocketFlags::CLOEXEC))?;
+        Ok(check_owner(clear_of_streams(caller)?.into()).ok())
     }
 
     /// Answers callers until [`Listener::close`].
     pub fn serve(&self, answer: impl Fn(&UnixStream) -> io::Result<()>) {
-        while let Ok(caller) = self.accept() {
+        // Waiting in `accept` would hold the lowest free number, which may be that of a standard stream. The spare
+        // descriptor keeps room for the caller instead.
+        let wait = || {
+            let _spare = fcntl_dupfd_cloexec(self, 3).map(Unforked::new);
+            retry_on_intr(|| poll(&mut [PollFd::new(self, PollFlags::IN)], None)).map_err(io::Error::from)
+        };
+        while let Ok(caller) = wait().and_then(|_| self.accept()) {
             // A caller that has died just gets nothing.
             let _ = caller.as_ref().map(&answer);
         }
@@ -62,7 +71,8 @@ fn check_owner(other: UnixStream) -> io::Result<UnixStream> {
 
 /// Connects to the [`Listener`] called `name`.
 pub fn call(name: &[u8]) -> io::Result<UnixStream> {
-    check_owner(UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?)
+    let stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+    check_owner(clear_of_streams(stream.into())?.into())
 }
 
 /// Answers [`fetch`].
@@ -79,9 +89,7 @@ pub fn fetch(name: &[u8]) -> io::Result<[OwnedFd; 2]> {
     let giver = call(name)?;
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
-    rustix::io::retry_on_intr(|| {
-        net::recvmsg(&giver, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)
-    })?;
+    retry_on_intr(|| net::recvmsg(&giver, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC))?;
     let received: Vec<_> = match control.drain().next() {
         Some(RecvAncillaryMessage::ScmRights(descriptors)) => descriptors.collect(),
         _ => Vec::new(),

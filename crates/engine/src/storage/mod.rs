@@ -8,6 +8,8 @@ mod pieces;
 
 pub use pieces::Piece;
 
+use crate::os::descriptor::clear_of_streams;
+use crate::os::process::checked;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::ops::Range;
@@ -53,10 +55,6 @@ fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     }
 }
 
-fn checked(result: libc::c_int) -> io::Result<()> {
-    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
-
 impl Storage {
     /// A directory is refused.
     pub fn open(path: &Path, how: Opening) -> io::Result<Self> {
@@ -69,6 +67,7 @@ impl Storage {
             Err(error) if error.kind() == ErrorKind::PermissionDenied && !how.reads => open(false),
             result => result,
         }?;
+        let file = File::from(clear_of_streams(file.into())?);
         let kind = file.metadata()?.file_type();
         if kind.is_dir() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
@@ -85,7 +84,7 @@ impl Storage {
     /// Some file systems report a failed write only here.
     pub fn close(self) -> io::Result<()> {
         // SAFETY: the descriptor is ours. Linux frees it even if the call fails, so that is not repeated.
-        checked(unsafe { libc::close(self.file.into_raw_fd()) })
+        checked(unsafe { libc::close(self.file.into_raw_fd()) }).map(drop)
     }
 
     /// Whether its size tells how much can be read.
@@ -151,7 +150,7 @@ impl Storage {
             let (l_start, l_len) = (range.start as _, (range.end - range.start) as _);
             let lock = libc::flock { l_type: kind as _, l_whence: libc::SEEK_SET as _, l_start, l_len, l_pid: 0 };
             // SAFETY: the command takes such a structure.
-            retry(|| checked(unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &lock) }))
+            retry(|| checked(unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &lock) })).map(drop)
         };
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         set(if writes { libc::F_WRLCK } else { libc::F_RDLCK })?;

@@ -3,12 +3,12 @@
 pub mod ports;
 pub mod spawn;
 
-use crate::abi::{COMM_NULL, COMM_WORLD, Constant, ERR_OTHER, ERR_SPAWN, Handle, HandlePlace};
+use crate::abi::{COMM_NULL, COMM_WORLD, Constant, ERR_OTHER, ERR_ROOT, ERR_SPAWN, Handle, HandlePlace};
 use crate::comm::{self, Circles, Comm, inter};
 use crate::engine::meeting::{Line, Port};
 use crate::engine::message::Post;
 use crate::group::job;
-use crate::{Error, Result, engine, environment, lock};
+use crate::{Error, Result, engine, environment, lock, point};
 use std::ffi::c_int;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Mutex;
@@ -19,9 +19,7 @@ static PARENT: Mutex<Option<Handle>> = Mutex::new(None);
 
 fn root_of(comm: &Comm, root: c_int) -> Result<usize> {
     let size = comm.intra()?.size();
-    Some(root as usize)
-        .filter(|&root| root < size)
-        .ok_or_else(|| error!(ERR_ROOT, "root is {root}, and comm has {size} ranks"))
+    Some(root as usize).filter(|&root| root < size).ok_or_else(|| point::bad_rank(ERR_ROOT, "root", root, comm))
 }
 
 fn in_class(class: Constant<c_int>) -> impl Fn(engine::Error) -> Error {
@@ -105,7 +103,8 @@ pub fn disconnect(place: HandlePlace) -> Result<()> {
     comm::free(place)?;
     let (post, context) = (Post::current(), comm.circle.context());
     post.see_out(context);
-    comm.circle.barrier()?;
+    comm.own().untie();
+    comm.circle.part();
     // What was sent before the barrier has arrived, and may have met a receive that was freed.
     post.see_out(context);
     drop(comm);

@@ -1,7 +1,7 @@
 //! Ports, and the names under which programs publish them.
 
 use super::{in_class, link, link_by_calling, root_of};
-use crate::abi::{ERR_PORT, Handle, HandlePlace, MAX_PORT_NAME, TextPlace, present};
+use crate::abi::{ERR_PORT, Handle, HandlePlace, MAX_PORT_NAME, TextPlace};
 use crate::comm::{Comm, publish};
 use crate::engine::config::CONNECT_TIMEOUT;
 use crate::engine::meeting::{self, Port, Service};
@@ -49,7 +49,7 @@ pub fn close_all() {
 
 /// An argument that counts only at the root.
 fn given(name: Option<&CStr>) -> Result<&CStr> {
-    present(name.map_or(std::ptr::null(), CStr::as_ptr), "port_name").map(|()| name.unwrap_or_default())
+    name.ok_or_else(|| error!(ERR_ARG, "port_name is a null pointer"))
 }
 
 pub fn accept(name: Option<&CStr>, root: c_int, comm: &Comm, place: HandlePlace) -> Result<()> {
