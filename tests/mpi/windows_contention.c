@@ -93,6 +93,29 @@ static void readers_let_a_writer_in(void) {
     unmake(window);
 }
 
+/* Ranks 0 and 1 talk while they share a lock. All others ask for it exclusively between their two requests. */
+static void waiting_writers_let_a_reader_join(void) {
+    window = make(ALLOCATE, sizeof(int));
+    int count;
+    if (me == 0) OK(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win));
+    OK(MPI_Barrier(WORLD));
+    if (me == 1) usleep(200000);
+    if (me != 0) OK(MPI_Win_lock(me == 1 ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, 0, 0, window.win));
+    OK(MPI_Get(&count, 1, MPI_INT, 0, 0, 1, MPI_INT, window.win));
+    OK(MPI_Win_flush(0, window.win));
+    if (me < 2) {
+        OK(MPI_Sendrecv_replace(&count, 1, MPI_INT, 1 - me, 0, 1 - me, 0, WORLD, MPI_STATUS_IGNORE));
+        CHECK(count == 0);
+    } else {
+        count++;
+        OK(MPI_Put(&count, 1, MPI_INT, 0, 0, 1, MPI_INT, window.win));
+    }
+    OK(MPI_Win_unlock(0, window.win));
+    OK(MPI_Barrier(WORLD));
+    CHECK(me != 0 || *(int *)window.own == ranks - 2);
+    unmake(window);
+}
+
 /* A put must land after its target has cleared the cell, and before that looks at it. */
 static void active_epochs_order_a_ring(enum kind kind) {
     window = make(kind, sizeof(int));
@@ -125,4 +148,5 @@ static void test(void) {
         active_epochs_order_a_ring(kinds[at]);
     }
     readers_let_a_writer_in();
+    waiting_writers_let_a_reader_join();
 }

@@ -305,6 +305,30 @@ fn readers_of_a_fair_lock_never_meet_a_writer() {
 }
 
 #[test]
+fn a_writer_that_gives_up_its_turn_frees_readers_and_meets_none() {
+    model(2, <(FairLock, UnsafeCell<u8>)>::default, |(lock, value), me| {
+        if me == 0 {
+            // The first of two readers stays until the second has been in.
+            for claim in [(); 2].map(|()| lock.request(Hold::Shared)) {
+                spin_until(|| lock.is_granted(claim));
+                value.with(drop);
+            }
+            return [(); 2].into_iter().for_each(|()| _ = lock.release(Hold::Shared));
+        }
+        let mut is_granted = false;
+        while !is_granted {
+            let claim = lock.request(Hold::Exclusive);
+            spin_until(|| lock.is_granted(claim) || lock.holds_up_readers(claim));
+            is_granted = lock.is_granted(claim);
+            if is_granted {
+                value.with_mut(drop);
+            }
+            lock.release(Hold::Exclusive);
+        }
+    });
+}
+
+#[test]
 fn a_loop_under_a_latch_never_meets_an_atomic() {
     model(2, <(Latch, Presence, UnsafeCell<u8>)>::default, |(latch, presence, value), me| {
         for _ in 0..2 {

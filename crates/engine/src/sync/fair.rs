@@ -43,7 +43,19 @@ impl FairLock {
     #[inline]
     pub fn is_granted(&self, claim: Claim) -> bool {
         let releases = self.releases.load(Acquire); // Acquire: RELEASE
-        if claim.hold == Hold::Exclusive { releases == claim.earlier } else { releases as u32 == claim.turn() }
+        match claim.hold {
+            Hold::Exclusive => releases == claim.earlier,
+            // Later turns may have been given up meanwhile.
+            Hold::Shared => (releases as u32).wrapping_sub(claim.turn()) as i32 >= 0,
+        }
+    }
+
+    /// Whether the claim is exclusive, has only readers before it, and has readers behind it. Such a claim may be
+    /// released before it is granted: later exclusive ones still count on all those readers.
+    pub fn holds_up_readers(&self, claim: Claim) -> bool {
+        claim.hold == Hold::Exclusive
+            && self.releases.load(Relaxed) as u32 == claim.turn()
+            && self.requests.load(Relaxed).wrapping_sub(claim.earlier) >= Hold::Shared as u64
     }
 
     /// Returns whose [`Claim::turn`] it is now.

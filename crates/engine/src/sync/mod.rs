@@ -14,7 +14,7 @@ mod ticket;
 pub use biased::Biased;
 pub use doorbell::{Doorbell, Interest};
 pub use errand::Errand;
-pub use fair::{FairLock, Hold};
+pub use fair::{Claim, FairLock, Hold};
 pub use gate::{Gate, Round, Seat};
 pub use latch::{Latch, Presence, Roll};
 pub use ticket::Ticket;

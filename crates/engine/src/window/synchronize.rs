@@ -3,9 +3,14 @@
 use super::control::Queue;
 use super::{Hold, Window};
 use crate::job::Interest;
-use crate::sync::{Roll, Round};
+use crate::sync::{Claim, Roll, Round};
 use crate::{Error, RANK, Result, rma};
+use std::cell::{Cell, OnceCell};
 use std::sync::atomic::Ordering::*;
+use std::time::{Duration, Instant};
+
+/// How long a writer that waits for readers keeps more of them out. Those inside may be waiting for those outside.
+const STANDOFF: Duration = Duration::from_millis(200);
 
 /// Why members meet at the gate.
 #[derive(Clone, Copy)]
@@ -75,7 +80,9 @@ impl Window {
         // The gate is in the first member's block, and the others may still be looking at it.
         let departed = &self.members[0].control.departed;
         if self.me == 0 {
-            return self.wait(|| departed.load(Acquire) == self.size() - 1, || None);
+            // All have made the call, so one that has exited by now is no deserter.
+            self.job.wait(Interest::Protocol, || (departed.load(Acquire) == self.size() - 1).then_some(()));
+            return Ok(());
         }
         departed.fetch_add(1, Release);
         self.ring(0);
@@ -85,10 +92,26 @@ impl Window {
     #[inline]
     pub(super) fn acquire(&self, queue: &Queue, hold: Hold) -> Result<()> {
         let claim = queue.lock.request(hold);
-        if queue.lock.is_granted(claim) {
-            return Ok(());
+        if queue.lock.is_granted(claim) { Ok(()) } else { self.wait_for_lock(queue, claim) }
+    }
+
+    #[inline(never)]
+    fn wait_for_lock(&self, queue: &Queue, mut claim: Claim) -> Result<()> {
+        loop {
+            let (first_sleep, must_yield) = (OnceCell::new(), Cell::new(false));
+            let before_sleep = || {
+                queue.sleepers(claim.turn()).add(self.me);
+                let is_long = first_sleep.get_or_init(Instant::now).elapsed() >= STANDOFF;
+                must_yield.set(is_long && queue.lock.holds_up_readers(claim));
+                None
+            };
+            self.wait(|| queue.lock.is_granted(claim) || must_yield.get(), before_sleep)?;
+            if !must_yield.get() || queue.lock.is_granted(claim) {
+                return Ok(());
+            }
+            self.release(queue, Hold::Exclusive);
+            claim = queue.lock.request(Hold::Exclusive);
         }
-        self.wait_among(queue.sleepers(claim.turn()), || queue.lock.is_granted(claim))
     }
 
     #[inline]
@@ -96,7 +119,7 @@ impl Window {
         self.wake(queue.sleepers(queue.lock.release(hold)));
     }
 
-    /// Takes the lock that goes with `member`'s memory, after all who asked earlier.
+    /// Takes the lock that goes with `member`'s memory, after all who asked earlier. Only a long wait changes the order.
     #[inline]
     pub fn lock(&self, member: usize, hold: Hold) -> Result<()> {
         self.acquire(&self.members[member].control.queue, hold)
