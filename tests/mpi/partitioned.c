@@ -123,6 +123,8 @@ static void misuse(void) {
     FAILS(ARG, "array_of_partitions is -1", MPI_Pready_list(2, (int[]){0, -1}, sending));
     OK(MPI_Pready_list(2, (int[]){3, 0}, sending));
     FAILS(ARG, "already", MPI_Pready(3, sending));
+    FAILS(ARG, "partition 3", MPI_Pready_range(1, 3, sending));
+    FAILS(ARG, "partition 2", MPI_Pready_list(3, (int[]){2, 1, 2}, sending));
     CHECK(!MPI_Test(&sending, &flag, &status) && !flag);
     OK(MPI_Pready_range(1, 2, sending));
     OK(MPI_Start(&receiving));

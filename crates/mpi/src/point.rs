@@ -36,7 +36,7 @@ fn bad_length(len: usize, grain: usize) -> Error {
 
 /// The member that `rank` names, or `None` for `MPI_PROC_NULL`.
 #[inline(always)]
-fn member(rank: c_int, name: &str, comm: &Comm) -> Result<Option<usize>> {
+pub fn member(rank: c_int, name: &str, comm: &Comm) -> Result<Option<usize>> {
     match rank as usize {
         member if member < comm.circle.size() => Ok(Some(member)),
         _ if PROC_NULL.is(rank) => Ok(None),

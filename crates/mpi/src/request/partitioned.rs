@@ -6,7 +6,7 @@
 
 use super::object::{Activity, OBJECTS, Object};
 use super::{Request, from_nobody};
-use crate::abi::{self, Array, Handle, HandlePlace, PROC_NULL, Status, StatusPlace};
+use crate::abi::{self, Array, Handle, HandlePlace, Status, StatusPlace};
 use crate::comm::{Comm, talk};
 use crate::engine::collective::Circle;
 use crate::engine::copy::Flow;
@@ -77,11 +77,7 @@ pub fn init(
     comm: &Arc<Comm>,
     place: HandlePlace,
 ) -> Result<()> {
-    let peer = match peer as usize {
-        member if member < comm.circle.size() => Some(member),
-        _ if PROC_NULL.is(peer) => None,
-        _ => return Err(point::bad_rank(abi::ERR_RANK, if is_send { "dest" } else { "source" }, peer, comm)),
-    };
+    let peer = point::member(peer, if is_send { "dest" } else { "source" }, comm)?;
     let (tag, partitions, elements) = (talk::tag(tag)?, natural(partitions, "partitions")?, datatype::get(datatype)?);
     let len = elements.packed_size(count, "buf")?;
     let buffer = elements.buffer(buf, count.saturating_mul(partitions as i64), "buf")?;
@@ -220,15 +216,16 @@ impl Partitioned {
         index.ok_or_else(|| error!(ERR_ARG, "{name} is {partition}, and request has {} partitions", self.partitions))
     }
 
-    fn mark(&self, indices: impl Iterator<Item = usize>) -> Result<()> {
+    /// Marks all or none. No index may come twice.
+    fn mark(&self, indices: impl Iterator<Item = usize> + Clone) -> Result<()> {
         let (mut state, mut is_any_moving) = (lock(&self.state), false);
         let State { plan: Some((plan, circle)), is_active: true, parts, .. } = &mut *state else {
             return Err(error!(ERR_REQUEST, "request is not active"));
         };
+        if let Some(index) = indices.clone().find(|&index| !matches!(parts[index], Part::Held)) {
+            return Err(error!(ERR_ARG, "partition {index} has been marked as ready already"));
+        }
         for index in indices {
-            if !matches!(parts[index], Part::Held) {
-                return Err(error!(ERR_ARG, "partition {index} has been marked as ready already"));
-            }
             let buffer = self.slice(self.bytes(plan, index)).expect("the sender's partitions are whole elements");
             // SAFETY: the program vouches for its buffer.
             let started =
@@ -284,8 +281,13 @@ pub fn mark_range(low: c_int, high: c_int, request: Handle) -> Result<()> {
 pub fn mark_list(length: c_int, partitions: Array<c_int>, request: Handle) -> Result<()> {
     with(request, true, |send| {
         let partitions = partitions.read(natural(length, "length")?)?;
-        partitions.iter().try_for_each(|&one| send.index(one, "an element of array_of_partitions").map(drop))?;
-        send.mark(partitions.iter().map(|&partition| partition as usize))
+        let indices = partitions.iter().map(|&one| send.index(one, "an element of array_of_partitions"));
+        let mut indices = indices.collect::<Result<Vec<_>>>()?;
+        indices.sort_unstable();
+        match indices.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => Err(error!(ERR_ARG, "array_of_partitions has partition {} twice", pair[0])),
+            None => send.mark(indices.into_iter()),
+        }
     })
 }
 
