@@ -18,6 +18,19 @@ def test_the_last_session_sees_out_freed_sends_unless_nobody_will_take_them(mpi,
     mpi.succeed(3, sessions, "freed_sends")
 
 
+def test_a_freed_send_reaches_a_rank_that_was_between_sessions(mpi, sessions):
+    mpi.succeed(2, sessions, "between_sessions")
+
+
+def test_a_rank_may_exit_while_others_are_still_freeing_a_window(mpi, sessions):
+    mpi.succeed(3, sessions, "slow_free")
+
+
+@pytest.mark.parametrize("copy", ["", "ring"])
+def test_a_transfer_to_a_rank_that_has_exited_fails(mpi, sessions, copy):
+    mpi.succeed(2, sessions, "outlived", env={"RUSHMEM_COPY": copy})
+
+
 @pytest.mark.parametrize(
     ("scenario", "message"), [("unfinalized", "exited without finalizing"), ("no_world", "MPI_Barrier: comm")]
 )

@@ -3,6 +3,7 @@
 #include "objects.h"
 #include "programs/scenario.h"
 #include <pthread.h>
+#include <signal.h>
 
 enum { LONG = 1 << 20, THREADS = 4 };
 static char data[LONG];
@@ -77,7 +78,7 @@ static void ask_and_misuse(void) {
     CHECK(has(info, "mpi_size", size));
     room = 8;
     OK(MPI_Session_get_nth_pset(library.session, MPI_INFO_NULL, 1, &room, name));
-    CHECK(!strcmp(name, "mpi://S"));
+    CHECK(room == sizeof "mpi://SELF" && !strcmp(name, "mpi://S"));
     FAILS(ARG, "n is 2", MPI_Session_get_nth_pset(library.session, MPI_INFO_NULL, 2, &room, name));
     FAILS(ARG, "pset_name", MPI_Session_get_nth_pset(library.session, MPI_INFO_NULL, 0, &room, NULL));
     FAILS(ARG, "pset_name", MPI_Group_from_session_pset(library.session, name, &group));
@@ -125,11 +126,61 @@ static void buffer_sends(void) {
     end(library);
 }
 
+/* The receiver has ended one session, and is slow to begin the next. */
+static void send_between_sessions(void) {
+    Library library = begin("mpi://WORLD", "first");
+    MPI_Request request;
+    end(library);
+    usleep(library.rank == 1 ? 600000 : 200000);
+    library = begin("mpi://WORLD", "second");
+    if (library.rank == 0) {
+        memset(data, 7, LONG);
+        OK(MPI_Isend(data, LONG, MPI_BYTE, 1, 0, library.comm, &request));
+        OK(MPI_Request_free(&request));
+    } else {
+        OK(MPI_Recv(data, LONG, MPI_BYTE, 0, 0, library.comm, MPI_STATUS_IGNORE));
+        CHECK(data[0] == 7 && !memcmp(data, data + 1, LONG - 1));
+    }
+    end(library);
+}
+
+static void stall(int signal) { (void)signal, sleep(1); }
+
+/* Rank 2 loses its CPU within the call, while rank 1 goes on and exits. */
+static void free_a_window_slowly(void) {
+    Library library = begin("mpi://WORLD", "slow");
+    MPI_Win win;
+    void *base;
+    OK(MPI_Win_allocate(8, 1, MPI_INFO_NULL, library.comm, &base, &win));
+    signal(SIGALRM, stall);
+    if (library.rank == 2) ualarm(100000, 0);
+    if (library.rank != 2) usleep(300000);
+    OK(MPI_Win_free(&win));
+    end(library);
+}
+
+/* Rank 1 exits without freeing a window over its stack. */
+static void outlive_a_target(void) {
+    Library library = begin("mpi://WORLD", "outlived");
+    MPI_Win win;
+    int cell = 0, got, code = MPI_SUCCESS;
+    OK(MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, library.comm, &win));
+    OK(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN));
+    OK(MPI_Win_lock_all(MPI_MODE_NOCHECK, win));
+    while (library.rank == 0 && code == MPI_SUCCESS) code = MPI_Get(&got, 1, MPI_INT, 1, 0, 1, MPI_INT, win);
+    if (library.rank == 0) FAILS(OTHER, "has exited", code);
+    OK(MPI_Win_unlock_all(win));
+    end(library);
+}
+
 int main(int argc, char **argv) {
     const char *scenario = argc > 1 ? argv[1] : NULL;
     SCENARIOS
     WHEN(questions) ask_and_misuse();
     WHEN(buffers) buffer_sends();
+    WHEN(between_sessions) send_between_sessions();
+    WHEN(slow_free) free_a_window_slowly();
+    WHEN(outlived) outlive_a_target();
     WHEN(around_the_world) {
         round_of("mpi://WORLD", "before");
         Library library = begin("mpi://WORLD", "across");

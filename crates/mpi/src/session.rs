@@ -44,15 +44,16 @@ impl Session {
         self.sets.len() as c_int
     }
 
-    /// With no `room`, it tells how much the name needs.
+    /// Stores as much of the name as there is `room` for, and then how much it needs.
     pub fn set_name(&self, n: c_int, room: Place<c_int>, place: Option<TextPlace>) -> Result<()> {
         let name = SETS.get(n as usize);
         let name = name.ok_or_else(|| error!(ERR_ARG, "n is {n}, and there are {} process sets", SETS.len()))?;
         match (natural(room.get(), "pset_len")?, place) {
-            (0, _) => room.set(name.len() as c_int + 1),
+            (0, _) => {}
             (_, Some(place)) => _ = place.set(name.as_bytes(), room.get()),
             (_, None) => return Err(error!(ERR_ARG, "pset_name is a null pointer")),
         }
+        room.set(name.len() as c_int + 1);
         Ok(())
     }
 

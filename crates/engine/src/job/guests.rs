@@ -223,8 +223,13 @@ impl Job {
 
     /// Whether `peer` is using the library.
     pub(crate) fn is_running(&self, peer: usize) -> bool {
-        self.slot(peer).is(State::Running)
-            && !(self.is_guest(peer) && self.access(peer).is_none_or(|access| access.has_ended()))
+        self.slot(peer).is(State::Running) && !self.has_exited(peer)
+    }
+
+    /// Whether the process of `peer` is known to have ended.
+    pub(crate) fn has_exited(&self, peer: usize) -> bool {
+        self.slot(peer).is(State::Gone)
+            || self.is_guest(peer) && self.access(peer).is_none_or(|access| access.has_ended())
     }
 
     /// Now and then, or `at_once`, ends this job if one that it is tied to has failed, and returns the guests of each job

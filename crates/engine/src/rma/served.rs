@@ -12,6 +12,7 @@ use crate::job::{Interest, Job};
 use crate::os::cma::Run;
 use crate::os::{futex, threads};
 use std::cell::UnsafeCell;
+use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
@@ -143,8 +144,22 @@ impl Served {
 
     /// `fill` and `take` get the mailbox's data, before and after the helper acts.
     fn ask<T>(self, action: Action, len: usize, fill: impl FnOnce(*mut u8), take: impl FnOnce(*mut u8) -> T) -> T {
+        let Ok(result) = self.ask_unless(action, len, fill, take, || None::<Infallible>);
+        result
+    }
+
+    /// The same, but fails if `obstacle` finds that the helper is no more.
+    fn ask_unless<T, E>(
+        self,
+        action: Action,
+        len: usize,
+        fill: impl FnOnce(*mut u8),
+        take: impl FnOnce(*mut u8) -> T,
+        obstacle: impl Fn() -> Option<E>,
+    ) -> std::result::Result<T, E> {
         let Self { job, mailbox, from, offset } = self;
-        job.watch(|| mailbox.step.compare_exchange(FREE, FILLING, Acquire, Relaxed).ok());
+        let claim = || mailbox.step.compare_exchange(FREE, FILLING, Acquire, Relaxed).ok();
+        job.wait_unless(Interest::Memory, claim, &obstacle)?;
         // SAFETY: the contents are ours while the step is FILLING.
         unsafe { mailbox.request.get().write(Request { action, offset, len, from }) };
         fill(mailbox.data.get().cast());
@@ -152,10 +167,10 @@ impl Served {
         futex::wake_all(&mailbox.step);
         let interest = if from == STRANGER { Interest::Memory } else { Interest::Protocol };
         // Acquire: ANSWERING
-        job.wait(interest, || (mailbox.step.load(Acquire) == ANSWERED).then_some(()));
+        job.wait_unless(interest, || (mailbox.step.load(Acquire) == ANSWERED).then_some(()), &obstacle)?;
         let result = take(mailbox.data.get().cast());
         mailbox.step.store(FREE, Release);
-        result
+        Ok(result)
     }
 
     pub fn atomic(self, width: usize, operation: Atomic<u64>) -> u64 {
@@ -192,14 +207,16 @@ impl Served {
     }
 
     /// Moves the bytes of `runs`, which count from the start of the helper's memory, to or from the dense ones at `own`.
-    /// The caller vouches for those.
-    pub unsafe fn move_runs(self, runs: &[Run], mut own: *mut u8, is_put: bool) {
+    /// The caller vouches for those. Fails if `owner`, whose helper it is, has exited.
+    pub unsafe fn move_runs(self, owner: usize, runs: &[Run], mut own: *mut u8, is_put: bool) -> Result<()> {
         const LONGEST: usize = DATA - size_of::<Run>();
         let cut = |&Run { iov_base, iov_len }: &Run| {
             let piece =
                 move |done| Run { iov_base: iov_base.wrapping_byte_add(done), iov_len: LONGEST.min(iov_len - done) };
             (0..iov_len).step_by(LONGEST).map(piece)
         };
+        let exit =
+            || self.job.has_exited(owner).then(|| error!(State, "the target has exited without freeing the window"));
         let (mut pieces, mut batch) = (runs.iter().flat_map(cut).peekable(), Vec::new());
         while pieces.peek().is_some() {
             let mut len = 0;
@@ -216,8 +233,9 @@ impl Served {
             };
             // SAFETY: likewise.
             let take = |data: *mut u8| unsafe { copy::bytes(own, data.add(at), received, Flow::In) };
-            self.ask(Action::Runs { count: batch.len(), is_put }, 0, fill, take);
+            self.ask_unless(Action::Runs { count: batch.len(), is_put }, 0, fill, take, exit)?;
             own = own.wrapping_add(len);
         }
+        Ok(())
     }
 }

@@ -110,12 +110,9 @@ impl Window {
                 member.mailbox.get_or_init(|| view)
             }
         };
+        let peer = member.peer as usize;
         // SAFETY: the member keeps its mailbox for good, and the caller vouches for the rest.
-        unsafe {
-            Served::at(self.job, mailbox.address, self.job.is_guest(member.peer as usize))
-                .move_runs(runs, own, is_outward)
-        };
-        Ok(())
+        unsafe { Served::at(self.job, mailbox.address, self.job.is_guest(peer)).move_runs(peer, runs, own, is_outward) }
     }
 
     unsafe fn cross_by_kernel(&self, peer: u32, runs: &[Run], own: *mut u8, is_outward: bool) -> io::Result<()> {

@@ -27,6 +27,14 @@ fn circle(stringtag: &CStr, members: Arc<[u32]>, me: usize) -> Result<Circle> {
     Ok(Circle::new(Context::from_hash(hasher.finish()), me, members))
 }
 
+/// Waits until all members have their sessions. A rank that is still between two would pass for one that has
+/// finished, and the last session of another would not see out what it has sent there.
+fn muster(circle: Circle) -> Result<Circle> {
+    // SAFETY: it has no buffers. Unlike `Circle::barrier`, it makes no team.
+    unsafe { circle.perform(|plan| plan.barrier()) }?;
+    Ok(circle)
+}
+
 /// Gives every member the contexts that the rank `root` has.
 fn spread(circle: &Circle, root: usize, contexts: Vec<u64>) -> Vec<Context> {
     let size = circle.size();
@@ -65,7 +73,7 @@ pub fn intra(
             return Ok(None);
         }
         let me = own_rank(group, "group")?;
-        let context = spread(&circle(stringtag, group.0.clone(), me)?, 0, vec![talk::offer(me)])[0];
+        let context = spread(&muster(circle(stringtag, group.0.clone(), me)?)?, 0, vec![talk::offer(me)])[0];
         Ok(Some(Circles::intra(context, me, group.0.clone())))
     })
 }
@@ -87,7 +95,7 @@ pub fn inter(
             return Err(error!(ERR_GROUP, "local_group and remote_group have ranks in common"));
         }
         let me = own_rank(ours, "local_group")?;
-        let own = circle(stringtag, ours.0.clone(), me)?;
+        let own = muster(circle(stringtag, ours.0.clone(), me)?)?;
         let root = leader(local.1, ours.size(), "local_leader")?;
         let other = theirs.0[leader(remote.1, theirs.size(), "remote_leader")?];
         let mut contexts = Vec::new();
