@@ -55,3 +55,17 @@ def test_netpipe_finds_every_message_intact(ours, tmp_path, options, copy):
     rows = re.findall(r"(\d+) bytes .* --> +(.*)", job.stderr)
     assert {verdict for _, verdict in rows} == {"Integrity check passed"}
     assert int(rows[-1][0]) > 4 * LARGEST
+
+
+def test_ranks_that_load_mpich_itself_end_the_job_with_the_remedy(rushmem, tmp_path):
+    source, program, mpich = tmp_path / "size.c", tmp_path / "size", fetch.mpich()
+    source.write_text(
+        "#include <mpi.h>\nint main(void) { int size; MPI_Init(0, 0); MPI_Comm_size(MPI_COMM_WORLD, &size);"
+        "MPI_Finalize(); return size != 2; }"
+    )
+    linking = [f"-L{mpich}/lib", "-lmpi", f"-Wl,--disable-new-dtags,-rpath,{mpich}/lib"]
+    fetch.call("cc", f"-I{mpich}/include", source, "-o", program, *linking, cwd=tmp_path)
+    job = rushmem.launch(2, program)
+    remedy = re.fullmatch(r"rushmem: a rank has loaded another MPI library.* add -x (.*)\n", job.stderr)
+    assert job.returncode == 1 and remedy, job.stderr
+    rushmem.succeed(2, "-x", remedy[1], program)

@@ -1,5 +1,6 @@
 //! `rushmem run`, also known as `mpiexec`, `mpirun` and `oshrun`.
 
+mod foreign;
 mod hosts;
 mod options;
 mod placement;
@@ -61,9 +62,12 @@ pub fn run(name: &'static str, arguments: Vec<OsString>) -> Result<u8, Failure> 
         exit_after(seconds.unsigned_abs()).map_err(cannot("start a thread"))?;
     }
 
+    let trap = foreign::Trap::set().map_err(cannot("make a socket"))?;
+
     job::keep_exit_statuses();
     let outcome = launch.run(|rank| {
         let mut command = programs[ends.partition_point(|&end| end <= rank)].command();
+        trap.announce(&mut command);
         if let Some(tagger) = &mut tagger {
             tagger.attach(&mut command, rank).map_err(|cause| error!(System, "cannot tag rank {rank}: {cause}"))?;
         }
