@@ -13,9 +13,10 @@ pytestmark = pytest.mark.outside
 slow = pytest.mark.slow
 
 TESTS_IN_RELEASE = 2127
-# The reasons for which tests are skipped on MPICH too: packages that are not installed, and too few ranks.
+# The reasons for which tests are skipped on MPICH too: packages that are not installed, and the number of ranks.
 ABSENT = {"cupy", "numba", "dill"}
-TOO_FEW_RANKS = {1: {"comm.size==1", "mpi-world-size<2"}, 2: set(), 3: set()}
+ALONE = {"comm.size==1", "mpi-world-size<2"}
+TOGETHER = {"comm.size==1", "mpi-world-size>1"}
 # Fault tolerance is not in the standard.
 FAULT_TOLERANCE = {"mpi-comm_revoke"}
 
@@ -84,7 +85,7 @@ def test_its_whole_suite_passes(ours, package, ranks, tmp_path):
     assert len(reports) == ranks
     for report in reports:
         assert re.search(rf"^Ran {TESTS_IN_RELEASE} tests in .*\n\nOK \(skipped=\d+\)$", report, re.M)
-    assert set(skips(reports).values()) == ABSENT | FAULT_TOLERANCE | TOO_FEW_RANKS[ranks]
+    assert set(skips(reports).values()) == ABSENT | FAULT_TOLERANCE | (ALONE if ranks == 1 else TOGETHER)
     if ranks == 1:
         assert skips(reports) == skips_on_mpich()
 

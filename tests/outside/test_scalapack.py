@@ -10,8 +10,12 @@ from libraries import Mpich
 pytestmark = pytest.mark.outside
 
 DRIVERS = ["brd", "dblu", "dtlu", "gblu", "gsep", "hrd", "inv", "llt", "ls", "lu", "nep", "pbllt", "ptllt", "qr", "sep"]
-# These end each test's line with a verdict, and report the residuals of one that fails.
+# These report the residuals of a test that fails.
 COMPARED = ["xdlu", "xzllt", "xstrd", "xcls"]
+
+
+def first_in_ci(first, *others):
+    return [first, *(pytest.param(other, marks=pytest.mark.slow) for other in others)]
 
 
 @pytest.fixture
@@ -32,7 +36,7 @@ def set_input(folder, label, values):
         file.write_text(re.sub(rf"^[\d.'T \t]+(?={label})", f"{values} ", file.read_text(), flags=re.M))
 
 
-@pytest.mark.parametrize("precision", ["d", *(pytest.param(letter, marks=pytest.mark.slow) for letter in "scz")])
+@pytest.mark.parametrize("precision", first_in_ci(*"dscz"))
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_a_driver_passes_its_own_checks(ours, run, precision, driver):
     output = run(ours, 4, f"x{precision}{driver}")
@@ -40,8 +44,9 @@ def test_a_driver_passes_its_own_checks(ours, run, precision, driver):
     assert counts["passed"] > 0 and counts["failed"] == 0, output
 
 
-@pytest.mark.parametrize("name", COMPARED)
+@pytest.mark.parametrize("name", first_in_ci(*COMPARED))
 def test_residuals_are_those_on_mpich(ours, run, tmp_path, name):
+    # With such a threshold, nearly all fail.
     for label, values in {"values of P": "1 2 1 2", "values of Q": "2 1 1 1", "threshold": "1e-30"}.items():
         set_input(tmp_path, label, values)
 
@@ -53,7 +58,7 @@ def test_residuals_are_those_on_mpich(ours, run, tmp_path, name):
     assert residuals(ours) == reference
 
 
-@pytest.mark.parametrize("name", ["xCbtest", "xFbtest"])
+@pytest.mark.parametrize("name", first_in_ci("xFbtest", "xCbtest"))
 def test_the_communication_layer_passes_its_own_checks(ours, run, tmp_path, name):
     # The auxiliary tests end by aborting the job.
     set_input(tmp_path, "Run AUX", "'F'")
