@@ -9,6 +9,21 @@ static void listen(MPI_Comm *comm, int *code, ...) {
     heard_code = *code;
 }
 
+static void handler_of_an_unfinished_duplicate(void) {
+    MPI_Errhandler seen;
+    MPI_Request request;
+    MPI_Comm comm;
+    /* The first rank starts last, so the second one's duplicate cannot be complete. */
+    if (me == 0) OK(MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    OK(MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request));
+    OK(MPI_Comm_set_errhandler(comm, MPI_ERRORS_ABORT));
+    if (me == 1) OK(MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    OK(MPI_Comm_get_errhandler(comm, &seen));
+    CHECK(seen == MPI_ERRORS_ABORT);
+    OK(MPI_Comm_free(&comm));
+}
+
 static void handlers(void) {
     MPI_Errhandler handler, saved, seen;
     MPI_Comm comm, child;
@@ -66,6 +81,7 @@ static void codes(void) {
 }
 
 static void test(void) {
+    handler_of_an_unfinished_duplicate();
     handlers();
     codes();
 }

@@ -2,14 +2,19 @@
 
 use super::extras::Extras;
 use super::{COMMS, Circles, Comm, install, talk};
-use crate::abi::{COMM_NULL, HandlePlace};
+use crate::abi::{COMM_NULL, Handle, HandlePlace};
 use crate::engine::collective::Schedule;
 use crate::engine::datatype::Buffer;
 use crate::engine::message::Context;
+use crate::errhandler::Errhandler;
 use crate::info::Info;
 use crate::table::Vacancy;
-use crate::{Result, request};
-use std::sync::Arc;
+use crate::{Result, lock, request};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+/// The handles of duplicates that are under way in the background, each with the handler that it has been given.
+static UNDER_WAY: Mutex<BTreeMap<u32, Option<Errhandler>>> = Mutex::new(BTreeMap::new());
 
 /// A duplicate that lacks only its contexts.
 struct Draft {
@@ -76,6 +81,24 @@ pub fn immediate(comm: &Arc<Comm>, info: Option<&Arc<Info>>, place: HandlePlace,
     if copied.is_err() {
         return draft.finish(copied, place);
     }
-    place.set(draft.vacancy.handle);
-    request::spawn(comm, draft.complete(), request)
+    let handle = draft.vacancy.handle;
+    place.set(handle);
+    lock(&UNDER_WAY).insert(handle.0, None);
+    let work = async move {
+        let result = draft.complete().await;
+        if let Some(errhandler) = lock(&UNDER_WAY).remove(&handle.0).flatten().filter(|_| result.is_ok()) {
+            Comm::get(handle, "newcomm")?.set_errhandler(errhandler);
+        }
+        result
+    };
+    request::spawn(comm, work, request)
+}
+
+/// mpi4py sets a duplicate's handler before it waits for the request, which the standard forbids and MPICH allows.
+pub fn set_errhandler(handle: Handle, errhandler: Errhandler) -> Result<()> {
+    match lock(&UNDER_WAY).get_mut(&handle.0) {
+        Some(early) => *early = Some(errhandler),
+        None => Comm::get(handle, "comm")?.set_errhandler(errhandler),
+    }
+    Ok(())
 }
