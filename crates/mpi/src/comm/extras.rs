@@ -1,7 +1,7 @@
 //! What a communicator has besides its ranks: a name, a handler, hints, attributes and a topology.
 
 use super::Comm;
-use crate::abi::{self, MAX_OBJECT_NAME, Place, TextPlace};
+use crate::abi::{self, COMM_NULL, Handle, MAX_OBJECT_NAME, Place, TextPlace};
 use crate::attribute::{self, Attributes};
 use crate::engine::job::Job;
 use crate::engine::job::program::PROGRAM_NUMBER;
@@ -67,6 +67,15 @@ fn predefined(keyval: c_int) -> Option<Option<usize>> {
     Some(value().map(|value| place.store(value, Relaxed)).map(|()| place.as_ptr() as usize))
 }
 
+/// Stores a communicator's name, and returns its length.
+pub fn name(handle: Handle, place: TextPlace) -> Result<c_int> {
+    let store = |name: &[u8]| place.set(name, MAX_OBJECT_NAME.get());
+    if COMM_NULL.is(handle) {
+        return Ok(store(b"MPI_COMM_NULL"));
+    }
+    Ok(store(&lock(&Comm::get(handle, "comm")?.extras.settings).name))
+}
+
 impl Extras {
     pub fn new(errhandler: Errhandler, info: Option<&Arc<Info>>) -> Self {
         let mut settings = Settings { errhandler, ..Settings::default() };
@@ -87,11 +96,6 @@ impl Comm {
 
     pub fn set_errhandler(&self, errhandler: Errhandler) {
         lock(&self.extras.settings).errhandler = errhandler;
-    }
-
-    /// Returns the name's length.
-    pub fn write_name(&self, place: TextPlace) -> c_int {
-        place.set(&lock(&self.extras.settings).name, MAX_OBJECT_NAME.get())
     }
 
     pub fn set_name(&self, name: &[u8]) {
