@@ -53,13 +53,13 @@ static void facts(void) {
     CHECK(MPI_Wtime() - start >= 0.002 && MPI_Wtick() > 0);
 
     OK(MPI_Abi_get_info(&info));
+    CHECK(has(info, "mpi_count_size", "8"));
+    OK(MPI_Abi_get_fortran_info(&info));
 #ifdef MPI_ABI_VERSION
-    CHECK(ASK(MPI_Abi_get_version, &major) == 0 && major == 1 && has(info, "mpi_count_size", "8"));
+    CHECK(ASK(MPI_Abi_get_version, &major) == 0 && major == 1 && has(info, "mpi_integer_size", "4"));
 #else
     CHECK(ASK(MPI_Abi_get_version, &major) == -1 && major == -1 && info == MPI_INFO_NULL);
 #endif
-    OK(MPI_Abi_get_fortran_info(&info));
-    CHECK(has(info, "mpi_integer_size", "4"));
     FAILS(ABI, "fixed", MPI_Abi_set_fortran_info(info));
     CHECK(ASK(MPI_Abi_get_fortran_booleans, 4, &truth[1], &truth[0]) && truth[1] == 1 && truth[0] == 0);
 }

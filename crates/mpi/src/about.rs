@@ -23,20 +23,22 @@ pub fn abi_version(major: Place<c_int>, minor: Place<c_int>) {
 }
 
 pub fn abi_info(place: HandlePlace) -> Result<()> {
+    Info::from_iter(["aint", "count", "offset"].map(|name| (format!("mpi_{name}_size"), "8"))).publish(place)
+}
+
+/// Our Fortran datatypes are those of gfortran's defaults. MPICH's ABI has no answer, since which of the optional ones
+/// a program has depends on the release of the header that it was built with.
+pub fn fortran_info(place: HandlePlace) -> Result<()> {
     if !is_standard() {
         place.set(INFO_NULL.get());
         return Ok(());
     }
-    Info::from_iter(["aint", "count", "offset"].map(|name| (format!("mpi_{name}_size"), "8"))).publish(place)
-}
-
-/// Our Fortran datatypes are those of gfortran's defaults.
-pub fn fortran_info() -> Info {
     let sizes = [("logical", "4"), ("integer", "4"), ("real", "4"), ("double_precision", "8")];
     let optional = "logical1 logical2 logical4 logical8 logical16 integer1 integer2 integer4 integer8 integer16 \
                     real2 real4 real8 real16 complex4 complex8 complex16 complex32 double_complex";
     let sizes = sizes.into_iter().map(|(name, size)| (format!("mpi_{name}_size"), size));
-    sizes.chain(optional.split(' ').map(|name| (format!("mpi_{name}_supported"), "true"))).collect()
+    Info::from_iter(sizes.chain(optional.split(' ').map(|name| (format!("mpi_{name}_supported"), "true"))))
+        .publish(place)
 }
 
 pub unsafe fn fortran_booleans(size: c_int, true_value: *mut u8, false_value: *mut u8) -> Result<()> {
