@@ -175,7 +175,9 @@ fn responsible(owner: Handle) -> (Handle, Errhandler) {
     if let Some(found) = file::handler(owner) {
         return found;
     }
-    if let Some(handler) = window::handler(owner).or_else(|| session::handler(owner)) {
+    // In MPICH, an error on a window with no handler set is as one on no object.
+    let counts = |handler: &Errhandler| is_standard() || !matches!(handler, Errhandler::Initial);
+    if let Some(handler) = window::handler(owner).filter(counts).or_else(|| session::handler(owner)) {
         return (owner, handler);
     }
     // An error with no communicator is for MPI_COMM_SELF. Before MPI 4.0 it was for the world, where it still goes if
