@@ -16,6 +16,8 @@ SWITCHES = re.compile(r"@(largetest|comm_overlap|namepub_tests)@")
 # Those that it would turn into a folder's name, here for all of the C part but fault tolerance and checkpoints.
 FOLDERS = {f"@{name}dir@": name for name in ("part", "rma", "spawn", "io", "threads")}
 FOLDERS |= {"@errordir@": "errors", "@impldir@": "mpich"}
+# Ours for those of MPICH's settings that a test depends on.
+OUR_SETTINGS = {"MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT": "RUSHMEM_CONNECT_TIMEOUT"}
 USUAL_LIMIT_S = 180
 
 
@@ -50,7 +52,7 @@ def parse(folder: str, words: list[str], is_generated: bool) -> Case:
                 case.arguments.append(value)
             case "env":
                 name, _, setting = value.partition("=")
-                case.environment[name] = setting
+                case.environment[name] = case.environment[OUR_SETTINGS.get(name, name)] = setting
             case "timeLimit":
                 case.limit_s = float(value)
             case "mem":

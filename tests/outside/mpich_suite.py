@@ -40,7 +40,10 @@ THINNING = 5
 FEWER_TYPES = 8
 WIDEST_TYPE = 32 << 20
 # What `--quick` leaves out: programs that take several seconds on two CPUs.
-SLOW = re.compile(r"threads/perf/.*")
+SLOW = re.compile(
+    r"errors/spawn/connect_timeout.*|rma/(large_acc_flush_local|manyrma2|rma_contig)"
+    r"|threads/(perf/.*|pt2pt/(alltoall|greq_test|multisend[34]|threads))"
+)
 # An excluded test may fail by hanging.
 EXCLUDED_LIMIT_S = 10
 SHOWN_LINES = 12
