@@ -22,7 +22,7 @@ class Library:
 
     prefix: Path
 
-    def launcher(self, scratch: Path, environment: dict[str, str]) -> list[str | Path]:
+    def launcher(self, ranks: int, scratch: Path, environment: dict[str, str]) -> list[str | Path]:
         return [self.prefix / "bin/mpiexec"]
 
     def succeed(
@@ -33,7 +33,7 @@ class Library:
             tracing = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": f"{scratch}/loaded"}
             environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
             environment |= COMMON | tracing | (env or {})
-            words = list(map(str, [*self.launcher(Path(scratch), environment), "-n", ranks, *command]))
+            words = list(map(str, [*self.launcher(ranks, Path(scratch), environment), "-n", ranks, *command]))
             job = subprocess.run(
                 words, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
             )
@@ -46,12 +46,13 @@ class Library:
 class Mpich(Library):
     """An installed MPICH. Its ranks never stop spinning, so there should be no more of them than CPUs."""
 
-    def launcher(self, scratch: Path, environment: dict[str, str]) -> list[str | Path]:
+    def launcher(self, ranks: int, scratch: Path, environment: dict[str, str]) -> list[str | Path]:
         # Debian's programs know it by this name.
         (scratch / "libmpich.so.12").symlink_to(self.prefix / "lib/libmpi.so.12")
         folders = [environment.get("LD_LIBRARY_PATH"), str(scratch), str(self.prefix / "lib")]
         environment |= {"LD_LIBRARY_PATH": ":".join(filter(None, folders)), "UCX_TLS": "posix,cma,self"}
-        return [self.prefix / "bin/mpiexec", "-hosts", "localhost", "-bind-to", "core"]
+        # Two ranks on one CPU would take a time slice for each message. But a job that is bound cannot spawn.
+        return [self.prefix / "bin/mpiexec", "-hosts", "localhost", *(["-bind-to", "core"] if ranks > 1 else [])]
 
 
 def folders_of_mpi(report: Path) -> set[Path]:
