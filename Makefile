@@ -65,10 +65,10 @@ test: stage $(VENV)/installed
 	$(CARGO) test --workspace --locked
 	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m "not (outside or huge)"
 
-# Other projects' tests and programs, which come through apt and micromamba.
+# Other projects' tests and programs, which come through apt, pip, cargo and micromamba. QUICK=1 leaves out the slowest.
 conformance: stage $(VENV)/installed
-	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m "outside or huge"
-	$(PYTHON) tests/outside/mpich_suite.py --prefix "$(STAGE)" --memory 10
+	RUSHMEM_PREFIX="$(STAGE)" "$(VENV)/bin/pytest" -m "(outside or huge)$(if $(QUICK), and not slow)"
+	$(PYTHON) tests/outside/mpich_suite.py --prefix "$(STAGE)" $(if $(QUICK),--quick,--memory 10)
 
 lint: $(VENV)/installed
 	$(CARGO) fmt --check
@@ -78,16 +78,15 @@ lint: $(VENV)/installed
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/mypy"
 
-# All but fetch_add, which needs windows.
-MPI_CASES := pingpong used_pingpong stream backlog halo strided barrier allreduce bcast alltoall allgather comm_split alloc_mem
-
 bench: stage
 	bench/install-peers
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --rust
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --only barrier --ranks $$((4 * $$(nproc) < 128 ? 4 * $$(nproc) : 128))
 	$(PYTHON) bench/race shmem --prefix "$(STAGE)" --source bench/shmem_wider.c
-	$(PYTHON) bench/race mpi --prefix "$(STAGE)" --rust --only $(MPI_CASES)
+	$(PYTHON) bench/race mpi --prefix "$(STAGE)" --rust
 	$(PYTHON) bench/race mpi --prefix "$(STAGE)" --source bench/mpi_wider.c
+	$(PYTHON) bench/race-rma --prefix "$(STAGE)"
+	$(PYTHON) bench/race-hdf5 --prefix "$(STAGE)"
 	$(PYTHON) bench/race start --prefix "$(STAGE)"
 
 clean:

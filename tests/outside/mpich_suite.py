@@ -89,6 +89,8 @@ def run(case: Case, builder: Builder, prefix: Path, limit_s: float) -> Result:
         return Result(case, "", f"it does not build\n{error}")
     # A cached program's own path may lead to another installation.
     settings = case.environment | {"LD_LIBRARY_PATH": str(prefix / "lib")}
+    # The tests of spawning pass without trying unless there is room for more processes.
+    settings["RUSHMEM_UNIVERSE_SIZE"] = "64"
     # Only this test is for the launcher to end. For others that must fail, that would make a hang a pass.
     if case.name == "init/timeout":
         settings["MPIEXEC_TIMEOUT"] = "1"
@@ -96,6 +98,8 @@ def run(case: Case, builder: Builder, prefix: Path, limit_s: float) -> Result:
     command = ["env", *map("=".join, settings.items()), *launcher, str(program), *case.arguments]
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+", errors="replace") as output:
+        # Some spawn themselves from there.
+        Path(folder, program.name).symlink_to(program)
         job = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         try:
             status = job.wait(limit_s)

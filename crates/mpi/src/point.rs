@@ -63,7 +63,7 @@ impl Send {
     #[inline(always)]
     pub fn new(buf: *const u8, count: i64, datatype: Handle, dest: c_int, tag: c_int, comm: &Comm) -> Result<Self> {
         let (dest, tag) = (member(dest, "dest", comm)?, tag.try_into().map_err(|_| bad_tag(tag))?);
-        Ok(Self { buffer: datatype::get(datatype)?.buffer(buf, count, "the send buffer")?, dest, tag })
+        Ok(Self { buffer: datatype::of_message(datatype, count)?.buffer(buf, count, "the send buffer")?, dest, tag })
     }
 
     /// The same send from a copy of the data, which lasts as long as `copies`.
@@ -139,7 +139,7 @@ impl Receive {
     #[inline(always)]
     pub fn new(buf: *mut u8, count: i64, datatype: Handle, source: c_int, tag: c_int, comm: &Comm) -> Result<Self> {
         let pattern = Pattern::new(source, tag, comm)?;
-        let datatype = datatype::get(datatype)?;
+        let datatype = datatype::of_message(datatype, count)?;
         let buffer = datatype.buffer(buf, count, "the receive buffer")?;
         Ok(Self { grain: if buffer.layout.is_some() { datatype.grain() } else { 1 }, buffer, pattern })
     }
@@ -237,7 +237,7 @@ pub unsafe fn receive_claimed(
     let claimed = (!abi::MESSAGE_NO_PROC.is(handle)).then(|| CLAIMED.get(handle, "message")).transpose()?;
     let (claim, owner) = claimed.map_or((None, Handle::NONE), |claimed| (Some(claimed.0), claimed.1));
     let receive = || {
-        let buffer = datatype::get(datatype)?.buffer(buf, count, "buf")?;
+        let buffer = datatype::of_message(datatype, count)?.buffer(buf, count, "buf")?;
         CLAIMED.remove(handle);
         message.set(abi::MESSAGE_NULL.get());
         // SAFETY: the program vouches for its buffer.

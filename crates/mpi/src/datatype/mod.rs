@@ -60,6 +60,16 @@ pub fn get(handle: Handle) -> Result<&'static Arc<Datatype>> {
     argument(handle, "datatype")
 }
 
+/// The same for a message of `count` elements. Programs for MPICH pass the null datatype if that is 0.
+#[inline(always)]
+pub fn of_message(handle: Handle, count: i64) -> Result<&'static Arc<Datatype>> {
+    #[cold]
+    fn excuse(handle: Handle, count: i64, error: crate::Error) -> Result<&'static Arc<Datatype>> {
+        if count == 0 && DATATYPE_NULL.is(handle) { Ok(predefined(NamedDatatype::Byte)) } else { Err(error) }
+    }
+    get(handle).or_else(|error| excuse(handle, count, error))
+}
+
 /// The datatype in the argument called `name`.
 #[inline(always)]
 pub fn argument(handle: Handle, name: &str) -> Result<&'static Arc<Datatype>> {
