@@ -1,8 +1,10 @@
 //! Finds the fastest of a few methods by timing real work, and checks again now and then.
 
-/// Turns before the first trial, and at most between two. The gap grows with each trial.
+/// Turns before the first trial, and at most between two. The gap grows with each trial that keeps the winner.
 const SHORTEST_GAP: u32 = 32;
 const LONGEST_GAP: u32 = 4096;
+/// What the cost of the method in use is multiplied by, so that a tie does not keep the trials frequent.
+const INCUMBENCY: f32 = 0.96;
 
 /// What is known about `METHODS` ways to do one kind of work. The first is used until there has been a trial.
 ///
@@ -11,6 +13,8 @@ const LONGEST_GAP: u32 = 4096;
 #[derive(Clone, Copy)]
 pub struct Contest<const METHODS: usize, const TRIES: u32> {
     best: u32,
+    /// The best before the latest trial.
+    incumbent: u32,
     /// Turns left until the end of the next trial.
     countdown: u32,
     gap: u32,
@@ -41,6 +45,7 @@ impl<const METHODS: usize, const TRIES: u32> Contest<METHODS, TRIES> {
     const TRIAL: u32 = TRIES * METHODS as u32;
     pub const NEW: Self = Self {
         best: 0,
+        incumbent: 0,
         countdown: SHORTEST_GAP + Self::TRIAL,
         gap: SHORTEST_GAP,
         cost: f32::INFINITY,
@@ -55,7 +60,7 @@ impl<const METHODS: usize, const TRIES: u32> Contest<METHODS, TRIES> {
         }
         let step = Self::TRIAL - 1 - self.countdown;
         if step == 0 {
-            (self.cost, self.tallies) = (f32::INFINITY, [UNTRIED; METHODS]);
+            (self.incumbent, self.cost, self.tallies) = (self.best, f32::INFINITY, [UNTRIED; METHODS]);
         } else if self.countdown == 0 {
             self.gap = LONGEST_GAP.min(8 * self.gap);
             self.countdown = self.gap + Self::TRIAL;
@@ -67,8 +72,17 @@ impl<const METHODS: usize, const TRIES: u32> Contest<METHODS, TRIES> {
     pub fn record(&mut self, method: usize, cost: f32) {
         let Tally { turns, sum, worst } = &mut self.tallies[method];
         (*turns, *sum, *worst) = (*turns + 1, *sum + cost, worst.max(cost));
-        if *turns == TRIES - 1 && *sum - *worst < self.cost {
-            (self.best, self.cost) = (method as u32, *sum - *worst);
+        if *turns != TRIES - 1 {
+            return;
+        }
+        let cost = (*sum - *worst) * if method as u32 == self.incumbent { INCUMBENCY } else { 1.0 };
+        if cost < self.cost {
+            (self.best, self.cost) = (method as u32, cost);
+        }
+        // A new winner may have been lucky, and is soon tried again.
+        if method == METHODS - 1 && self.best != self.incumbent && self.gap > 8 * SHORTEST_GAP {
+            self.gap = 8 * SHORTEST_GAP;
+            self.countdown = self.countdown.min(self.gap + Self::TRIAL);
         }
     }
 }
@@ -88,6 +102,16 @@ mod tests {
             }
         }
         uses
+    }
+
+    #[test]
+    fn a_winner_by_luck_is_soon_replaced() {
+        let mut contest = Contest::NEW;
+        uses(&mut contest, [2.0, 1.0, 3.0], 100_000);
+        while contest.best == 1 || contest.countdown < Contest::<3, 3>::TRIAL {
+            uses(&mut contest, [2.0, 9.0, 3.0], 1);
+        }
+        assert!(uses(&mut contest, [2.0, 1.0, 3.0], LONGEST_GAP)[0] < LONGEST_GAP / 10);
     }
 
     #[test]

@@ -10,6 +10,8 @@ use std::time::Instant;
 
 /// Shorter copies are over before the other methods have started.
 const SMALLEST: usize = 2 << 10;
+/// From this length on, a copy pushes its own lines out of a core's cache, whatever the method.
+const SPILLING: usize = 1 << 20;
 const CLASSES: usize = (UNCACHED / SMALLEST).ilog2() as usize + 1;
 
 const METHODS: [Method; 3] = [Method::String, Method::Vector, Method::Streaming];
@@ -19,6 +21,7 @@ const METHODS: [Method; 3] = [Method::String, Method::Vector, Method::Streaming]
 fn handicap(method: Method, flow: Flow, whole: usize) -> f32 {
     match (method, flow) {
         _ if whole >= UNCACHED => 1.0,
+        (Method::String, _) if whole >= SPILLING => 1.1,
         (Method::Streaming, _) | (Method::String, Flow::Out | Flow::Followed) => 1.5,
         (Method::String, _) => 1.25,
         _ => 1.0,
