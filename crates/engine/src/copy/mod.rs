@@ -45,6 +45,8 @@ pub enum Flow {
     Plain,
     /// The same with stores that bypass the caches.
     Streamed,
+    /// The same with the CPU's instruction for strings.
+    String,
 }
 
 /// Copies `len` bytes.
@@ -62,6 +64,15 @@ pub unsafe fn bytes(to: *mut u8, from: *const u8, len: usize, flow: Flow) {
             arch::bytes(to, from, len, flow);
         }
     }
+}
+
+/// Calls `copy` once, with the flow to give each [`part`] of a copy of `whole` bytes.
+#[inline(always)]
+pub(crate) fn in_parts(whole: usize, flow: Flow, copy: impl Fn(Flow)) {
+    #[cfg(target_arch = "x86_64")]
+    tuner::in_parts(whole, flow, copy);
+    #[cfg(not(target_arch = "x86_64"))]
+    (_ = whole, copy(flow));
 }
 
 /// Part `index` of a copy of `len` bytes to the address `to`, in parts of `step`. That is whole lines, or the whole

@@ -35,11 +35,27 @@ thread_local! {
     static KNOWN: [[Class; CLASSES]; 4] = const { [const { [const { RefCell::new(Contest::NEW) }; CLASSES] }; 4] };
 }
 
+/// See [`super::in_parts`].
+pub fn in_parts(whole: usize, flow: Flow, copy: impl Fn(Flow)) {
+    if !(SPILLING..UNCACHED).contains(&whole) {
+        return copy(flow);
+    }
+    // A part's speed then depends on where the last whole copy left the lines, so only whole ones can be compared.
+    with_best(whole, whole, flow, |method| {
+        copy(match method {
+            Method::Vector => Flow::Plain,
+            Method::String => Flow::String,
+            Method::Streaming => Flow::Streamed,
+        });
+    });
+}
+
 /// Calls `copy` once, with the method to use for `len` bytes of a copy of `whole`.
 #[inline(always)]
 pub fn with_best(len: usize, whole: usize, flow: Flow, copy: impl Fn(Method)) {
     match flow {
         Flow::Streamed => return copy(Method::Streaming),
+        Flow::String => return copy(Method::String),
         _ if whole < SMALLEST || matches!(flow, Flow::Plain) => return copy(Method::Vector),
         _ => {}
     }

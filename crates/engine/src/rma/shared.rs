@@ -4,6 +4,7 @@ use super::kernel;
 use crate::copy::{self, Flow};
 use crate::job::{Interest, Job};
 use crate::memory::Place;
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The far end of a transfer.
@@ -34,13 +35,17 @@ impl Transfer {
         .next_multiple_of(4096)
     }
 
+    fn flow(self) -> Flow {
+        if self.is_outward { Flow::Out } else { Flow::In }
+    }
+
     /// Mappings are aligned to pages, so both ranks make the same cuts. Returns whether it worked.
-    unsafe fn copy_part(self, job: &Job, index: usize) -> bool {
+    unsafe fn copy_part(self, job: &Job, index: usize, flow: Flow) -> bool {
         let Self { own, other, rank, len, is_outward } = self;
         match other {
             End::Mapped(place) => {
                 let other = place.trusted_on(rank);
-                let (to, from, flow) = if is_outward { (other, own, Flow::Out) } else { (own, other, Flow::In) };
+                let (to, from) = if is_outward { (other, own) } else { (own, other) };
                 let part = copy::nth_part(to.addr(), len, self.step(), index);
                 // SAFETY: the caller vouches for the ranges, within which the part lies.
                 unsafe { copy::part(to.add(part.start), from.add(part.start), part.len(), flow, len) };
@@ -72,13 +77,20 @@ impl Transfer {
             return false;
         }
         job.bell(self.rank).wake();
-        let mut is_whole = true;
-        while let Some(index) = inbound.errand.take_last() {
-            // SAFETY: as the caller promises.
-            is_whole &= unsafe { self.copy_part(job, index) };
+        let is_whole = Cell::new(true);
+        let copy_rest = |flow| {
+            while let Some(index) = inbound.errand.take_last() {
+                // SAFETY: as the caller promises.
+                is_whole.set(is_whole.get() & unsafe { self.copy_part(job, index, flow) });
+            }
+        };
+        if is_private {
+            copy_rest(self.flow())
+        } else {
+            copy::in_parts(self.len, self.flow(), copy_rest)
         }
         job.wait(Interest::Protocol, || inbound.errand.try_end().then_some(()));
-        is_whole && !(is_private && inbound.is_spoiled.load(Relaxed))
+        is_whole.get() && !(is_private && inbound.is_spoiled.load(Relaxed))
     }
 }
 
@@ -92,7 +104,7 @@ pub fn help(job: &Job) -> bool {
         };
         let transfer = Transfer { own, other, rank: who as usize >> 2, len: len as usize, is_outward: who & 1 == 0 };
         // SAFETY: the owner's caller vouches for both ranges until the part is finished.
-        if !unsafe { transfer.copy_part(job, index) } {
+        if !unsafe { transfer.copy_part(job, index, transfer.flow()) } {
             inbound.is_spoiled.store(true, Relaxed);
         }
         transfer.rank
