@@ -55,19 +55,20 @@ impl Frames {
         }
     }
 
-    /// Calls `discard` on the offset of each frame that is to go back. It returns whether that worked.
-    pub fn vacate(&mut self, bytes: Range<usize>, mut discard: impl FnMut(usize) -> bool) {
+    /// Calls `discard` on each run of frames that is to go back. It returns whether that worked.
+    pub fn vacate(&mut self, bytes: Range<usize>, mut discard: impl FnMut(Range<usize>) -> bool) {
         for (index, part) in parts(bytes) {
             self.frames[index].used -= part.len() as u32;
             if self.frames[index].used == 0 {
                 self.idle.push_back(index);
             }
-            if self.idle.len() > self.most_idle
-                && let Some(oldest) = self.idle.pop_front()
-            {
-                let discarded = discard(oldest * FRAME);
-                self.frames[oldest] = Frame { used: 0, dirty: !discarded, discarded };
-            }
+        }
+        while self.idle.len() > self.most_idle {
+            let (first, excess) = (self.idle[0], self.idle.len() - self.most_idle);
+            let count = self.idle.iter().take(excess).zip(first..).take_while(|&(&idle, next)| idle == next).count();
+            self.idle.drain(..count);
+            let discarded = discard(first * FRAME..(first + count) * FRAME);
+            self.frames[first..first + count].fill(Frame { used: 0, dirty: !discarded, discarded });
         }
     }
 
@@ -89,8 +90,8 @@ mod tests {
 
     fn discarded(frames: &mut Frames, bytes: Range<usize>) -> Vec<usize> {
         let mut gone = Vec::new();
-        frames.vacate(bytes, |offset| {
-            gone.push(offset / FRAME);
+        frames.vacate(bytes, |run| {
+            gone.extend(run.start / FRAME..run.end / FRAME);
             true
         });
         gone
@@ -113,8 +114,8 @@ mod tests {
             let discards = [(); 3].map(|()| {
                 let mut discards = 0;
                 frames.occupy(0..frames_used * FRAME, |_, _| ());
-                frames.vacate(0..frames_used * FRAME, |_| {
-                    discards += 1;
+                frames.vacate(0..frames_used * FRAME, |run| {
+                    discards += run.len() / FRAME;
                     true
                 });
                 discards

@@ -43,6 +43,6 @@ impl Arena {
     pub fn vacate(&mut self, bytes: Range<usize>) {
         memory::set_extent(self.kind, self.start..self.start + self.ranges.top());
         // SAFETY: no block lies in a frame that is to go back.
-        self.frames.vacate(bytes, |frame| unsafe { mapping::discard(self.start + frame, FRAME) });
+        self.frames.vacate(bytes, |run| unsafe { mapping::discard(self.start + run.start, run.len()) });
     }
 }
