@@ -1,9 +1,9 @@
 //! The settings, which come from the environment unless the program chooses them.
 
-use crate::Result;
+use crate::{Result, lock};
 use std::collections::BTreeMap;
 use std::env;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 /// What the program has chosen, by name.
 static CHOSEN: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
@@ -55,13 +55,13 @@ impl Setting {
     /// The name under which it is set, and its value.
     pub fn get(&self) -> Option<(&'static str, String)> {
         let read = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
-        let chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner).get(self.name).cloned();
+        let chosen = lock(&CHOSEN).get(self.name).cloned();
         chosen.map(|text| (self.name, text)).or_else(|| read(self.name)).or_else(|| read(self.old_name))
     }
 
     /// Puts a value in place of the environment's, or takes it away. Returns the last such value.
     pub(crate) fn choose(&self, text: Option<String>) -> Option<String> {
-        let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut chosen = lock(&CHOSEN);
         match text {
             Some(text) => chosen.insert(self.name, text),
             None => chosen.remove(self.name),

@@ -8,9 +8,9 @@ use crate::job::{self, Job, State};
 use crate::memory::{self, Memory, Needs};
 use crate::message::Post;
 use crate::os::process;
-use crate::{Result, rma};
+use crate::{Result, lock, rma};
 use bytesize::ByteSize;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 /// Everything that a front needs.
 pub struct Runtime {
@@ -82,7 +82,7 @@ fn started(statics: bool) -> Result<&'static Runtime> {
 }
 
 fn hold(job: &Job) {
-    let mut holds = HOLDS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut holds = lock(&HOLDS);
     if *holds == 0 {
         job.board.advance(job.rank(), State::Finished, State::Running);
         memory::set_reachable(job.ranks());
@@ -91,7 +91,7 @@ fn hold(job: &Job) {
 }
 
 fn release(job: &Job) {
-    let mut holds = HOLDS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut holds = lock(&HOLDS);
     *holds -= 1;
     if *holds == 0 {
         job.board.advance(job.rank(), State::Running, State::Finished);
@@ -101,7 +101,7 @@ fn release(job: &Job) {
 }
 
 fn open_post(job: &'static Job) -> Result<()> {
-    let _one_at_a_time = HOLDS.lock().unwrap_or_else(PoisonError::into_inner);
+    let _one_at_a_time = lock(&HOLDS);
     Post::open(job).map(drop)
 }
 
@@ -109,7 +109,7 @@ fn open_post(job: &'static Job) -> Result<()> {
 /// decides whether the executable's variables are symmetric.
 pub fn enter(statics: bool) -> Result<&'static Runtime> {
     let runtime = started(statics)?;
-    let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut users = lock(&USERS);
     if *users == 0 {
         runtime.heap.open()?;
         hold(runtime.job);
@@ -139,7 +139,7 @@ pub fn is_running() -> bool {
 /// After the last one, nothing may use a block of the heap.
 pub unsafe fn leave() -> Result<()> {
     let runtime = current()?;
-    let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut users = lock(&USERS);
     let is_last = users.checked_sub(1).ok_or_else(job::not_running)? == 0;
     drop(runtime.world.strict_exchange(if is_last { Call::Finalize } else { Call::Barrier }, 0)?);
     *users -= 1;

@@ -2,12 +2,13 @@
 
 use crate::alloc::Ranges;
 use crate::job::Job;
+use crate::lock;
 use crate::memory::Segment;
 use crate::os::cpus;
 use crate::os::mapping::{self, page_size};
 use crate::sync::{Gate, Seat};
 use std::sync::atomic::{AtomicUsize, Ordering::*};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 /// How many teams as large as the job one rank can lead, if there is the address space. Smaller ones take less.
 const TEAMS: usize = 4096;
@@ -87,7 +88,7 @@ impl Scratch {
     /// The offset of a fresh block for a team of `size` that this rank leads.
     pub(super) fn allocate(&self, size: usize) -> Option<usize> {
         let base = self.segment.start(self.job.rank());
-        let Led { ranges, retired } = &mut *self.led.lock().unwrap_or_else(PoisonError::into_inner);
+        let Led { ranges, retired } = &mut *lock(&self.led);
         for unused in retired.extract_if(.., |block| block.left().load(Acquire) > block.size) {
             ranges.give_back(unused.start - base);
         }
@@ -112,7 +113,7 @@ impl Scratch {
             block.left().fetch_add(1, Release);
         }
         if is_leader {
-            self.led.lock().unwrap_or_else(PoisonError::into_inner).retired.push(block);
+            lock(&self.led).retired.push(block);
         }
     }
 }

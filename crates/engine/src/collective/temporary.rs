@@ -3,11 +3,11 @@
 //! `malloc` gives long blocks back to the kernel as they are freed, and the next call would fault every page in
 //! again, which takes longer than the collective. So a few are kept.
 
-use crate::Result;
+use crate::{Result, lock};
 use bytesize::ByteSize;
 use std::mem::MaybeUninit;
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 /// Aligned for any number.
 type Unit = MaybeUninit<u128>;
@@ -24,7 +24,7 @@ impl Temporary {
     pub fn new(len: usize) -> Result<Self> {
         let (units, mut memory) = (len.div_ceil(size_of::<Unit>()), Vec::new());
         if KEPT.contains(&units) {
-            let mut spare = SPARE.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut spare = lock(&SPARE);
             memory = spare.iter().rposition(|one| one.capacity() >= units).map_or(memory, |at| spare.remove(at));
         }
         let reserved = memory.try_reserve_exact(units);
@@ -41,7 +41,7 @@ impl Temporary {
 impl Drop for Temporary {
     fn drop(&mut self) {
         if KEPT.contains(&self.0.capacity()) {
-            let mut spare = SPARE.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut spare = lock(&SPARE);
             if spare.len() == MOST_SPARE {
                 spare.remove(0);
             }

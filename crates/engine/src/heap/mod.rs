@@ -12,10 +12,10 @@ use crate::copy::{self, Flow};
 use crate::error::Context;
 use crate::memory::{Kind, Memory};
 use crate::os::mapping;
-use crate::{Error, RANK, Result, config};
+use crate::{Error, RANK, Result, config, lock};
 use arena::Arena;
 use bytesize::ByteSize;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 /// What to allocate.
 #[derive(Clone, Copy)]
@@ -146,7 +146,7 @@ impl Heap {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// A barrier that fails, on all ranks, unless they give the same `word`. `work` is done during it.

@@ -2,9 +2,9 @@
 
 use super::arena::Arena;
 use crate::memory::{Kind, Memory, Segment};
-use crate::{RANK, Result};
+use crate::{RANK, Result, lock};
 use bytesize::ByteSize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 /// The heap.
 pub struct OwnHeap(Mutex<Arena>);
@@ -16,7 +16,7 @@ impl OwnHeap {
 
     /// The address of a new block. `len` must not be zero, and `align` must be a power of two.
     pub fn allocate(&self, len: usize, align: usize) -> Result<usize> {
-        let mut arena = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut arena = lock(&self.0);
         let Segment { stride, align: most, .. } = arena.segment;
         if align > most {
             return Err(error!(Memory, "cannot align to {align}: the most is {most}"));
@@ -34,7 +34,7 @@ impl OwnHeap {
     /// # Safety
     /// Nothing may use the block afterwards.
     pub unsafe fn free(&self, address: usize) -> bool {
-        let mut arena = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut arena = lock(&self.0);
         let offset = address.wrapping_sub(arena.start);
         arena.ranges.give_back(offset).map(|len| arena.vacate(offset..offset + len)).is_some()
     }

@@ -1,9 +1,10 @@
 //! Operations that go on while the program does something else. Every wait and test moves those along that can.
 
+use crate::lock;
 use slab::Slab;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Wake, Waker};
 
 struct Task {
@@ -33,7 +34,7 @@ static TASKS: Mutex<Tasks> = Mutex::new(Tasks { all: Slab::new(), woken: Vec::ne
 static IS_ANY_WOKEN: AtomicBool = AtomicBool::new(false);
 
 fn tasks() -> MutexGuard<'static, Tasks> {
-    TASKS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&TASKS)
 }
 
 impl Tasks {

@@ -8,6 +8,7 @@ mod pieces;
 
 pub use pieces::Piece;
 
+use crate::lock;
 use crate::os::descriptor::clear_of_streams;
 use crate::os::process::checked;
 use std::fs::{File, OpenOptions};
@@ -17,7 +18,7 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 /// How a file is opened.
 #[derive(Clone, Copy)]
@@ -152,7 +153,7 @@ impl Storage {
             // SAFETY: the command takes such a structure.
             retry(|| checked(unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &lock) })).map(drop)
         };
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = lock(&self.turn);
         set(if writes { libc::F_WRLCK } else { libc::F_RDLCK })?;
         let result = work();
         set(libc::F_UNLCK).map(|()| result)

@@ -8,12 +8,12 @@ use crate::datatype::Buffer;
 use crate::memory::{Place, View};
 use crate::runtime::Runtime;
 use crate::sync::Biased;
-use crate::{RANK, Result};
+use crate::{RANK, Result, lock};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::Ordering::*;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub struct Attachments {
     own: Mutex<Own>,
@@ -135,7 +135,7 @@ impl Window {
     /// # Safety
     /// As for [`Window::create`], until they are detached.
     pub unsafe fn attach(&self, address: usize, len: usize) -> Result<()> {
-        let own = &mut *self.attachments().own.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = &mut *lock(&self.attachments().own);
         if len == 0 {
             own.empty.push(address);
             return Ok(());
@@ -155,7 +155,7 @@ impl Window {
 
     /// Undoes an attachment at `address`.
     pub fn detach(&self, address: usize) -> Result<()> {
-        let own = &mut *self.attachments().own.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = &mut *lock(&self.attachments().own);
         if let Some(index) = own.empty.iter().rposition(|&empty| empty == address) {
             own.empty.swap_remove(index);
             return Ok(());

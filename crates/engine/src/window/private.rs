@@ -3,7 +3,6 @@
 use super::control::Control;
 use super::memory::Block;
 use super::{Member, Window};
-use crate::Result;
 use crate::copy::{self, Flow};
 use crate::datatype::Buffer;
 use crate::memory::{Place, View};
@@ -11,16 +10,17 @@ use crate::os::cma::{self, MOST_RUNS, Run};
 use crate::rma::served::{self, Served};
 use crate::rma::{End, MAILBOX, SHARED, Transfer, job_with_helper, kernel};
 use crate::runtime::Runtime;
+use crate::{Result, lock};
 use std::io;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::*;
-use std::sync::{Mutex, PoisonError};
 
 /// Starts this process's helper thread if need be, and tells a window's members where to find it.
 ///
 /// That cannot wait until the kernel refuses a copy: the owner may be computing then, or polling its memory.
 pub fn serve(runtime: &'static Runtime, control: &Control) -> Result<()> {
     static MAILBOX_BLOCK: Mutex<Option<Block>> = Mutex::new(None);
-    let mut kept = MAILBOX_BLOCK.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = lock(&MAILBOX_BLOCK);
     let block = match kept.take() {
         Some(block) => block,
         None => {
